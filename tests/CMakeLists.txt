@@ -1,0 +1,22 @@
+pkg_check_modules(HAUL_CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test_support PUBLIC PkgConfig::HAUL_CMOCKA Threads::Threads)
+target_compile_definitions(test_support PUBLIC _GNU_SOURCE HAUL_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared")
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  # The Locator tests link nothing else of haul, which shows that the Locator library stands alone.
+  if(name MATCHES "^test_locator")
+    target_link_libraries(${name} PRIVATE test_support haul::locator)
+  else()
+    target_link_libraries(${name} PRIVATE test_support haul::haul PkgConfig::HAUL_CORE)
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  endif()
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT HAUL_COMMAND=${PROJECT_BINARY_DIR}/haul)
+endforeach()
