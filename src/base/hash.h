@@ -1,0 +1,27 @@
+/* XXH3. These values are written to bundles, so they never change. */
+#ifndef HAUL_BASE_HASH_H
+#define HAUL_BASE_HASH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* XXH3-128, in its canonical byte order. */
+typedef struct haul__hash {
+    uint8_t bytes[16];
+} haul__hash;
+
+typedef struct haul__hex {
+    char text[33];
+} haul__hex;
+
+haul__hash haul__hash_of(const void *data, size_t size);
+uint64_t haul__hash64(const void *data, size_t size, uint64_t seed);
+haul__hex haul__hash_hex(haul__hash hash);
+
+static inline bool haul__hash_equal(haul__hash a, haul__hash b) {
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* An intrusive hash table. Callers compare keys. Zero is empty. */
+#ifndef HAUL_BASE_MAP_H
+#define HAUL_BASE_MAP_H
+
+#include <haul/haul.h>
+
+typedef struct haul__map_node {
+    struct haul__map_node *next;
+    uint64_t hash;
+} haul__map_node;
+
+typedef struct haul__map {
+    haul__map_node **buckets;
+    size_t bucket_count, count;
+} haul__map;
+
+/* The first node with this hash, then the one after `node` with the same hash. */
+haul__map_node *haul__map_find(const haul__map *map, uint64_t hash);
+haul__map_node *haul__map_find_next(const haul__map_node *node);
+
+bool haul__map_insert(const haul_allocator *allocator, haul__map *map, haul__map_node *node, uint64_t hash);
+void haul__map_remove(haul__map *map, haul__map_node *node);
+
+/* Every node in no order, starting from NULL. */
+haul__map_node *haul__map_walk(const haul__map *map, const haul__map_node *node);
+void haul__map_free(const haul_allocator *allocator, haul__map *map);
+
+/* A node whose key is a string that the caller keeps alive. */
+typedef struct haul__named {
+    haul__map_node node;
+    const char *name;
+} haul__named;
+
+haul__named *haul__named_find(const haul__map *map, const char *name);
+bool haul__named_insert(const haul_allocator *allocator, haul__map *map, haul__named *named);
+
+#endif
