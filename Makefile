@@ -1,0 +1,60 @@
+# A thin layer over CMake. Each kind of build has its own folder under build/.
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+C_FILES = $(shell find include src cli examples tests bench -name '*.[ch]' | sort)
+SANITIZED = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
+COMMA = ,
+
+# $(call configure,KIND,OPTIONS), and the same for build and run_tests.
+configure = cmake -S . -B build/$(1) -DHAUL_WERROR=ON --log-level=WARNING $(2)
+define build
+$(call configure,$(1),$(2))
+cmake --build build/$(1) --parallel $(JOBS)
+endef
+define run_tests
+$(call build,$(1),-DHAUL_BUILD_TESTS=ON $(2))
+ctest --test-dir build/$(1) --parallel $(JOBS) --output-on-failure --no-tests=error
+endef
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: release no-curl demo test test-asan test-tsan lint format bench clean
+
+release: setup-core
+	$(call build,release)
+
+no-curl: setup-core
+	$(call build,no-curl,-DHAUL_WITH_CURL=OFF)
+
+demo: release
+	@scripts/demo build/release build/demo
+
+test: setup-test
+	$(call run_tests,test)
+
+test-asan: setup-test
+	$(call run_tests,asan,$(SANITIZED) '-DHAUL_SANITIZE=address$(COMMA)undefined')
+
+test-tsan: setup-test
+	$(call run_tests,tsan,$(SANITIZED) -DHAUL_SANITIZE=thread)
+
+lint: setup-lint
+	scripts/test-check-layers
+	scripts/check-layers
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	$(call configure,lint,-DHAUL_BUILD_TESTS=ON -DHAUL_BUILD_BENCH=ON -DCMAKE_BUILD_TYPE=Debug \
+	  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	  xargs -P $(JOBS) -n 1 clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
+
+format: setup-lint
+	@clang-format -i $(C_FILES)
+
+bench: setup-bench
+	$(call build,bench,-DHAUL_BUILD_BENCH=ON)
+	bench/run build/bench
+
+clean:
+	rm -rf build
+
+setup-%:
+	@scripts/setup $*

@@ -1,0 +1,122 @@
+#include "command.h"
+#include "output.h"
+#include "progress_bar.h"
+
+#include <haul/pack.h>
+
+#include <signal.h>
+#include <stdatomic.h>
+
+enum { OPTION_STORE = LONG_OPTION, OPTION_LOOSE, OPTION_LEVEL, OPTION_BUNDLE_SIZE, OPTION_THREADS };
+
+/* Atomic because the handler may run on any of the packer's threads. */
+static atomic_bool interrupted;
+
+static void note_interruption(int signal_number) {
+    (void)signal_number;
+    interrupted = true;
+}
+
+/* The first signal lets the packer remove its unfinished files; a second one ends the process at once. */
+static void cancel_on(int signal_number) {
+    struct sigaction previous;
+    struct sigaction action = {.sa_handler = note_interruption, .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    sigemptyset(&action.sa_mask);
+    if (sigaction(signal_number, NULL, &previous) == 0 && previous.sa_handler != SIG_IGN)
+        sigaction(signal_number, &action, NULL);
+}
+
+static bool show_progress(void *user, uint64_t bytes_done, uint64_t bytes) {
+    (void)user;
+    progress_bar_show(bytes > 0 ? (double)bytes_done / (double)bytes : 1, bytes_done, bytes);
+    return !interrupted;
+}
+
+static const char *read_options(arguments *args, haul_pack_options *options) {
+    const char *output = NULL;
+    for (int option; (option = next_option(args)) != 0;) {
+        switch (option) {
+        case OPTION_STORE:
+            options->store = true;
+            break;
+        case OPTION_LOOSE:
+            options->loose = true;
+            break;
+        case OPTION_LEVEL:
+            options->level = integer_value(args, 1, 19);
+            break;
+        case OPTION_BUNDLE_SIZE:
+            options->bundle_size = size_value(args);
+            break;
+        case OPTION_THREADS:
+            /* The main thread counts here, so 0 means what it does for the other commands: no other thread. */
+            options->threads = integer_value(args, 0, MOST_THREADS);
+            if (options->threads == 0)
+                options->threads = 1;
+            break;
+        default:
+            output = args->value;
+        }
+    }
+    return output;
+}
+
+static int run(arguments *args) {
+    haul_pack_options options = {.on_note = say_message, .on_progress = show_progress};
+    const char *output = read_options(args, &options);
+    if (args->operand_count != 1 || !*args->operands[0])
+        misuse(args, "pack takes one folder, as in: haul pack assets -o dist");
+    if (!output || !*output)
+        misuse(args, "pack needs -o OUT: a folder to publish, a .tar or a .tar.zst");
+
+    cancel_on(SIGINT);
+    cancel_on(SIGTERM);
+    haul_pack_result result;
+    haul_error error;
+    if (!haul_pack(args->operands[0], output, &options, &result, &error)) {
+        say_error(&error);
+        return error.code == HAUL_ERROR_ARGUMENT ? STATUS_MISUSE : STATUS_FAILED;
+    }
+    size_text input, packed;
+    say("packed %zu file%s (%s) into %zu bundle%s (%s): %s", result.files, plural(result.files),
+        readable_size(result.input_bytes, &input), result.bundles, plural(result.bundles),
+        readable_size(result.output_bytes, &packed), output);
+    return STATUS_OK;
+}
+
+static const struct option options[] = {
+    {"help", no_argument, NULL, 'h'},
+    {"output", required_argument, NULL, 'o'},
+    {"store", no_argument, NULL, OPTION_STORE},
+    {"loose", no_argument, NULL, OPTION_LOOSE},
+    {"level", required_argument, NULL, OPTION_LEVEL},
+    {"bundle-size", required_argument, NULL, OPTION_BUNDLE_SIZE},
+    {"threads", required_argument, NULL, OPTION_THREADS},
+    {0},
+};
+
+const command pack_command = {
+    .name = "pack",
+    .summary = "Pack a folder into one bundle, or into a release to publish",
+    .help = "Usage: haul pack [OPTION...] DIR -o OUT\n"
+            "\n"
+            "Packs DIR into one bundle if OUT ends in .tar or .tar.zst, and otherwise into a\n"
+            "folder of static files for any web server, following the bundle rules of\n"
+            "DIR/haul.json. The same input gives the same bytes, and a run that fails or is\n"
+            "interrupted leaves the previous output whole.\n"
+            "\n"
+            "Options:\n"
+            "  -o, --output OUT    Where to write\n"
+            "  --store             Leave a release's bundles uncompressed\n"
+            "  --loose             A release also carries each file on its own\n"
+            "  --level N           zstd's level, from 1 to 19 (6)\n"
+            "  --bundle-size SIZE  The most input in a bundle that no rule names (8M)\n"
+            "  --threads N         Threads in all (one for each core)\n"
+            "\n"
+            "Examples:\n"
+            "  haul pack assets -o dist\n"
+            "  haul pack assets -o game.tar.zst --level 19\n"
+            "  haul pack assets -o dist --loose --bundle-size 2M\n",
+    .options = options,
+    .run = run,
+};

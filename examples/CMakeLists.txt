@@ -1,0 +1,20 @@
+add_executable(load_level load_level.c)
+target_link_libraries(load_level PRIVATE haul::haul)
+
+# The README's first block of C is a whole program. Building and running it keeps the README true.
+set(readme_path ${PROJECT_SOURCE_DIR}/README.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${readme_path})
+file(READ ${readme_path} readme)
+if(NOT readme MATCHES "\n```c\n([^`]+)```")
+  message(FATAL_ERROR "README.md has no block of C")
+endif()
+set(program "${CMAKE_MATCH_1}")
+file(CONFIGURE OUTPUT readme_example.c CONTENT "@program@" @ONLY)
+add_executable(readme_example ${CMAKE_CURRENT_BINARY_DIR}/readme_example.c)
+target_link_libraries(readme_example PRIVATE haul::haul)
+
+if(HAUL_BUILD_TESTS)
+  add_test(NAME examples
+           COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-examples ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/sample)
+  set_tests_properties(examples PROPERTIES TIMEOUT 300)
+endif()
