@@ -17,27 +17,40 @@ typedef struct deferred {
 
 struct scratch {
     char *root;
-    deferred *last;
+    deferred *cleanups, *memory;
 };
 
-void scratch_defer(scratch *s, void (*cleanup)(void *argument), void *argument) {
+static void push(deferred **list, void (*cleanup)(void *argument), void *argument) {
     deferred *entry = malloc(sizeof *entry);
     require(entry);
-    *entry = (deferred){s->last, cleanup, argument};
-    s->last = entry;
+    *entry = (deferred){*list, cleanup, argument};
+    *list = entry;
+}
+
+static void run_all(deferred **list) {
+    while (*list) {
+        deferred *entry = *list;
+        *list = entry->next;
+        entry->cleanup(entry->argument);
+        free(entry);
+    }
+}
+
+void scratch_defer(scratch *s, void (*cleanup)(void *argument), void *argument) {
+    push(&s->cleanups, cleanup, argument);
 }
 
 void *scratch_alloc(scratch *s, size_t size) {
     void *block = calloc(1, size ? size : 1);
     require(block);
-    scratch_defer(s, free, block);
+    push(&s->memory, free, block);
     return block;
 }
 
 static char *format_list(scratch *s, const char *format, va_list arguments) {
     char *text = NULL;
     require(vasprintf(&text, format, arguments) >= 0);
-    scratch_defer(s, free, text);
+    push(&s->memory, free, text);
     return text;
 }
 
@@ -90,12 +103,8 @@ void scratch_remove(scratch *s, const char *name) {
 }
 
 void scratch_destroy(scratch *s) {
-    while (s->last) {
-        deferred *entry = s->last;
-        s->last = entry->next;
-        entry->cleanup(entry->argument);
-        free(entry);
-    }
+    run_all(&s->cleanups);
+    run_all(&s->memory);
     if (remove_tree(s->root) != 0)
         print_error("could not remove %s\n", s->root);
     free(s->root);

@@ -23,7 +23,7 @@ int scratch_teardown(void **state);
 scratch *scratch_create(void);
 void scratch_destroy(scratch *s);
 
-/* Calls cleanup(argument) when the scratch goes, last first, even if the test failed. */
+/* Calls cleanup(argument) when the scratch goes, even if the test failed: last first, and before memory is freed. */
 void scratch_defer(scratch *s, void (*cleanup)(void *argument), void *argument);
 
 /* Zeroed memory. */
