@@ -71,7 +71,8 @@ void require(bool holds, const char *what, const char *detail);
 
 void *allocate(size_t count, size_t size);
 
-contest peer_fread, peer_fread_kept, peer_libzip, peer_physfs, peer_libarchive, peer_curl, peer_zip_command;
+contest peer_fread, peer_fread_plain, peer_fread_kept;
+contest peer_libzip, peer_physfs, peer_libarchive, peer_curl, peer_zip_command;
 contest subject_read, subject_load, subject_download, subject_pack;
 
 #endif

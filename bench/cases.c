@@ -20,8 +20,8 @@
 /* libarchive comes last, since it reads only in sequence and is left out of shuffled cases. */
 #define STORED(release_target, tar_target)                                                                           \
     {                                                                                                                \
-        PEER_OF("fread", peer_fread, "files"), PEER_OF("libzip", peer_libzip, "stored.zip"),                         \
-            PEER_OF("physfs", peer_physfs, "stored.zip"),                                                            \
+        PEER_OF("fread", peer_fread, "files"), PEER_OF("fread-plain", peer_fread_plain, "files"),                    \
+            PEER_OF("libzip", peer_libzip, "stored.zip"), PEER_OF("physfs", peer_physfs, "stored.zip"),              \
             HAUL("haul-store", subject_read, "haul-store", release_target),                                          \
             HAUL("haul-lone-tar", subject_read, "haul.tar", tar_target), LIBARCHIVE("libarchive-tar", "peer.tar"), { \
             0                                                                                                        \
@@ -42,6 +42,7 @@ static const contestant compressed_mixed[] = COMPRESSED(3);
 
 static const contestant loose[] = {
     PEER_OF("fread", peer_fread, "files"),
+    PEER_OF("fread-plain", peer_fread_plain, "files"),
     HAUL("haul", subject_read, "files", 1),
     {0},
 };

@@ -48,6 +48,23 @@ uint64_t peer_fread(const workload *work, const contestant *self) {
     return sum;
 }
 
+/* As most programs do it: a buffered stream, a seek for the size, and a block for each file. */
+uint64_t peer_fread_plain(const workload *work, const contestant *self) {
+    enter(self->path);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < work->count; i++) {
+        FILE *file = fopen(work->names[i], "rb");
+        require(file && fseek(file, 0, SEEK_END) == 0, work->names[i], "cannot be opened");
+        size_t size = (size_t)ftell(file);
+        rewind(file);
+        uint8_t *block = allocate_kept(size);
+        sum += checksum(block, fread(block, 1, size, file));
+        free(block);
+        fclose(file);
+    }
+    return sum;
+}
+
 static void free_kept(uint8_t **kept, size_t count) {
     for (size_t i = 0; i < count; i++)
         free(kept[i]);
