@@ -28,9 +28,9 @@ typedef enum role {
 
 struct contestant {
     const char *label;
-    role role;
     contest *run;
-    const char *path;   /* what it reads, or what it writes if it has `read_back` */
+    const char *path; /* what it reads, or what it writes if it has `read_back` */
+    role role;
     int setting;        /* threads for haul, connections for libcurl */
     double target;      /* the least ratio to the best peer; 0 if there is none */
     contest *read_back; /* for writers: gives the checksum of the output, outside the timed part */

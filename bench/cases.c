@@ -3,86 +3,87 @@
 
 #include <haul/haul.h>
 
-#define PEER_OF(label_, run_, path_) \
-    { .label = (label_), .role = PEER, .run = (run_), .path = (path_) }
-#define LIBARCHIVE(label_, path_) \
-    { .label = (label_), .role = CONTEXT, .run = peer_libarchive, .path = (path_) }
-#define CURL_WITH(connections) \
-    { .label = "libcurl-" #connections "-connections", .role = PEER, .run = peer_curl, .setting = (connections) }
-#define HAUL(label_, run_, path_, target_)                                                              \
-    {                                                                                                   \
-        .label = (label_), .role = SUBJECT, .run = (run_), .path = (path_), .setting = HAUL_NO_THREADS, \
-        .target = (target_)                                                                             \
-    }
-#define HAUL_WORKERS(label_, run_, path_) \
-    { .label = (label_), .role = SUBJECT, .run = (run_), .path = (path_) }
+static const contestant stored_small[] = {
+    {"fread", peer_fread, "files", .role = PEER},
+    {"fread-plain", peer_fread_plain, "files", .role = PEER},
+    {"libzip", peer_libzip, "stored.zip", .role = PEER},
+    {"physfs", peer_physfs, "stored.zip", .role = PEER},
+    {"libarchive-tar", peer_libarchive, "peer.tar", .role = CONTEXT},
+    {"haul-store", subject_read, "haul-store", SUBJECT, HAUL_NO_THREADS, .target = 5},
+    {"haul-lone-tar", subject_read, "haul.tar", SUBJECT, HAUL_NO_THREADS, .target = 3},
+    {0},
+};
 
-/* libarchive comes last, since it reads only in sequence and is left out of shuffled cases. */
-#define STORED(release_target, tar_target)                                                                           \
-    {                                                                                                                \
-        PEER_OF("fread", peer_fread, "files"), PEER_OF("fread-plain", peer_fread_plain, "files"),                    \
-            PEER_OF("libzip", peer_libzip, "stored.zip"), PEER_OF("physfs", peer_physfs, "stored.zip"),              \
-            HAUL("haul-store", subject_read, "haul-store", release_target),                                          \
-            HAUL("haul-lone-tar", subject_read, "haul.tar", tar_target), LIBARCHIVE("libarchive-tar", "peer.tar"), { \
-            0                                                                                                        \
-        }                                                                                                            \
-    }
-#define COMPRESSED(target)                                                                                          \
-    {                                                                                                               \
-        PEER_OF("libzip", peer_libzip, "deflated.zip"), PEER_OF("physfs", peer_physfs, "deflated.zip"),             \
-            HAUL("haul", subject_read, "haul-default", target), LIBARCHIVE("libarchive-tar.zst", "peer.tar.zst"), { \
-            0                                                                                                       \
-        }                                                                                                           \
-    }
+static const contestant stored_large[] = {
+    {"fread", peer_fread, "files", .role = PEER},
+    {"fread-plain", peer_fread_plain, "files", .role = PEER},
+    {"libzip", peer_libzip, "stored.zip", .role = PEER},
+    {"physfs", peer_physfs, "stored.zip", .role = PEER},
+    {"libarchive-tar", peer_libarchive, "peer.tar", .role = CONTEXT},
+    {"haul-store", subject_read, "haul-store", SUBJECT, HAUL_NO_THREADS, .target = 1.7},
+    {"haul-lone-tar", subject_read, "haul.tar", SUBJECT, HAUL_NO_THREADS, .target = 1},
+    {0},
+};
 
-static const contestant stored_small[] = STORED(5, 3);
-static const contestant stored_large[] = STORED(1.7, 1);
-static const contestant compressed_small[] = COMPRESSED(6);
-static const contestant compressed_mixed[] = COMPRESSED(3);
+static const contestant compressed_small[] = {
+    {"libzip", peer_libzip, "deflated.zip", .role = PEER},
+    {"physfs", peer_physfs, "deflated.zip", .role = PEER},
+    {"libarchive-tar.zst", peer_libarchive, "peer.tar.zst", .role = CONTEXT},
+    {"haul", subject_read, "haul-default", SUBJECT, HAUL_NO_THREADS, .target = 6},
+    {0},
+};
+
+static const contestant compressed_mixed[] = {
+    {"libzip", peer_libzip, "deflated.zip", .role = PEER},
+    {"physfs", peer_physfs, "deflated.zip", .role = PEER},
+    {"libarchive-tar.zst", peer_libarchive, "peer.tar.zst", .role = CONTEXT},
+    {"haul", subject_read, "haul-default", SUBJECT, HAUL_NO_THREADS, .target = 3},
+    {0},
+};
 
 static const contestant loose[] = {
-    PEER_OF("fread", peer_fread, "files"),
-    PEER_OF("fread-plain", peer_fread_plain, "files"),
-    HAUL("haul", subject_read, "files", 1),
+    {"fread", peer_fread, "files", .role = PEER},
+    {"fread-plain", peer_fread_plain, "files", .role = PEER},
+    {"haul", subject_read, "files", SUBJECT, HAUL_NO_THREADS, .target = 1},
     {0},
 };
 
 static const contestant held[] = {
-    PEER_OF("fread", peer_fread_kept, "files"),
-    HAUL("haul", subject_load, "haul-store", 5),
-    HAUL_WORKERS("haul-workers", subject_load, "haul-store"),
+    {"fread", peer_fread_kept, "files", .role = PEER},
+    {"haul", subject_load, "haul-store", SUBJECT, HAUL_NO_THREADS, .target = 5},
+    {"haul-workers", subject_load, "haul-store", .role = SUBJECT},
     {0},
 };
 
 static const contestant opening[] = {
-    PEER_OF("libzip", peer_libzip, "stored.zip"),
-    HAUL("haul", subject_read, "haul-default", 100),
+    {"libzip", peer_libzip, "stored.zip", .role = PEER},
+    {"haul", subject_read, "haul-default", SUBJECT, HAUL_NO_THREADS, .target = 100},
     {0},
 };
 
 static const contestant served[] = {
-    CURL_WITH(2),
-    CURL_WITH(6),
-    CURL_WITH(32),
-    HAUL("haul", subject_download, "haul-default", 4),
-    HAUL("haul-store", subject_download, "haul-store", 4),
-    HAUL_WORKERS("haul-workers", subject_download, "haul-default"),
-    HAUL_WORKERS("haul-store-workers", subject_download, "haul-store"),
+    {"libcurl-2-connections", peer_curl, .role = PEER, .setting = 2},
+    {"libcurl-6-connections", peer_curl, .role = PEER, .setting = 6},
+    {"libcurl-32-connections", peer_curl, .role = PEER, .setting = 32},
+    {"haul", subject_download, "haul-default", SUBJECT, HAUL_NO_THREADS, .target = 4},
+    {"haul-store", subject_download, "haul-store", SUBJECT, HAUL_NO_THREADS, .target = 4},
+    {"haul-workers", subject_download, "haul-default", .role = SUBJECT},
+    {"haul-store-workers", subject_download, "haul-store", .role = SUBJECT},
     {0},
 };
 
 static const contestant packing[] = {
-    {"zip", PEER, peer_zip_command, "output.zip", .read_back = peer_libzip},
-    {"haul", SUBJECT, subject_pack, "output", .setting = 1, .target = 5, .read_back = subject_read},
-    {"haul-workers", SUBJECT, subject_pack, "output", .read_back = subject_read},
+    {"zip", peer_zip_command, "output.zip", PEER, .read_back = peer_libzip},
+    {"haul", subject_pack, "output", SUBJECT, .setting = 1, .target = 5, .read_back = subject_read},
+    {"haul-workers", subject_pack, "output", SUBJECT, .read_back = subject_read},
     {0},
 };
 
 /* The loose file only vouches for the checksum. */
 static const contestant huge[] = {
-    {"fread", CONTEXT, peer_fread, .path = "files"},
-    HAUL_WORKERS("haul-tar", subject_load, "haul.tar"),
-    HAUL_WORKERS("haul-tar.zst", subject_load, "haul.tar.zst"),
+    {"fread", peer_fread, "files", .role = CONTEXT},
+    {"haul-tar", subject_load, "haul.tar", .role = SUBJECT},
+    {"haul-tar.zst", subject_load, "haul.tar.zst", .role = SUBJECT},
     {0},
 };
 
