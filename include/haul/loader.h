@@ -38,6 +38,9 @@ typedef struct haul_loader {
     void *user;
 } haul_loader;
 
+/** As haul_open, but with no loader at all, so that a program which brings its own links none of haul's. */
+haul_store *haul_open_bare(const char *source, const haul_options *options, haul_error *error);
+
 /** Registers a loader for later loads. Among equals the last registered wins. Thread: any. */
 bool haul_add_loader(haul_store *store, const haul_loader *loader, haul_error *error);
 

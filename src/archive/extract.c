@@ -1,0 +1,118 @@
+#include "archive/extract.h"
+
+#include "archive/frames.h"
+#include "base/bytes.h"
+#include "base/error.h"
+
+#include <inttypes.h>
+
+void haul__decoder_free(const haul_allocator *allocator, haul__decoder *decoder) {
+    ZSTD_freeDCtx(decoder->context);
+    haul__buffer_free(allocator, &decoder->input);
+}
+
+static bool fail_corrupt(uint64_t offset, haul_error *error) {
+    return haul__fail(error, HAUL_ERROR_CORRUPT, "its bytes at offset %" PRIu64 " are corrupt; pack or copy it again",
+                      offset);
+}
+
+static const uint8_t *packed_frame(haul__extraction *self, uint64_t offset, uint64_t extent, haul_error *error) {
+    if (extent > 2 * HAUL__CHUNK)
+        return fail_corrupt(offset, error), NULL;
+    const uint8_t *in_place = haul__medium_peek(self->medium, offset, (size_t)extent).data;
+    if (in_place)
+        return in_place;
+    uint8_t *copy = haul__buffer_room(self->allocator, &self->decoder->input, (size_t)extent);
+    if (!copy)
+        return haul__fail_memory(error), NULL;
+    return haul__medium_read(self->medium, offset, copy, (size_t)extent, error) ? copy : NULL;
+}
+
+static bool decode(haul__extraction *self, const uint8_t *packed, const haul__chunk *piece, uint8_t *out, size_t size,
+                   haul_error *error) {
+    haul__decoder *decoder = self->decoder;
+    if (!decoder->context && !(decoder->context = ZSTD_createDCtx_advanced(haul__zstd_memory(self->allocator))))
+        return haul__fail_memory(error);
+    return ZSTD_decompressDCtx(decoder->context, out, size, packed, piece->extent) == size ||
+           fail_corrupt(piece->offset, error);
+}
+
+static bool copy_from_shared_frame(haul__extraction *self, const haul__entry *entry, const haul__chunk *piece,
+                                   uint8_t *out, haul_error *error) {
+    if (!self->frame.data) {
+        const uint8_t *packed = packed_frame(self, piece->offset, piece->extent, error);
+        if (!packed)
+            return false;
+        unsigned long long size = ZSTD_getFrameContentSize(packed, piece->extent);
+        if (size > HAUL__CHUNK)
+            return fail_corrupt(piece->offset, error);
+        uint8_t *frame = haul__bytes_create(self->allocator, (size_t)size, &self->frame);
+        if (!frame)
+            return haul__fail_memory(error);
+        if (!decode(self, packed, piece, frame, (size_t)size, error))
+            return false;
+    }
+    if (entry->inner + entry->size > self->frame.size)
+        return fail_corrupt(piece->offset, error);
+    memcpy(out, self->frame.data + entry->inner, (size_t)entry->size);
+    return true;
+}
+
+static bool fill(haul__extraction *self, const haul__entry *entry, const haul__chunk *piece, uint8_t *out, size_t size,
+                 haul_error *error) {
+    if (!(entry->flags & HAUL__ENTRY_FRAMED))
+        return haul__medium_read(self->medium, piece->offset, out, size, error);
+    if (haul__entry_shares_frame(entry))
+        return copy_from_shared_frame(self, entry, piece, out, error);
+    const uint8_t *packed = packed_frame(self, piece->offset, piece->extent, error);
+    return packed && decode(self, packed, piece, out, size, error);
+}
+
+/* The piece of `entry` that starts at `at`, with its offset in the bundle. */
+static bool piece_at(const haul__extraction *self, const haul__entry *entry, size_t at, haul__chunk *piece,
+                     haul_error *error) {
+    *piece = (haul__chunk){entry->hash, 0, (uint32_t)HAUL__MIN(entry->extent, UINT32_MAX)};
+    if (entry->size > HAUL__CHUNK && !haul__index_chunk(&(haul__index_reader){self->index, self->medium, error},
+                                                        (uint64_t)entry->inner + at / HAUL__CHUNK, piece))
+        return false;
+    piece->offset = entry->offset + (entry->flags & HAUL__ENTRY_FRAMED ? piece->offset : at);
+    return true;
+}
+
+/* Each piece is checked right after it is made, while it is still in the processor's cache. */
+static bool fill_and_verify(haul__extraction *self, const haul__entry *entry, const haul_bytes *bytes, uint8_t *out,
+                            haul_error *error) {
+    if (entry->flags & HAUL__ENTRY_UNHASHED)
+        return !out || haul__medium_read(self->medium, entry->offset, out, bytes->size, error);
+    for (size_t at = 0; at < bytes->size; at += HAUL__CHUNK) {
+        size_t size = HAUL__MIN(bytes->size - at, HAUL__CHUNK);
+        haul__chunk piece;
+        if (!piece_at(self, entry, at, &piece, error) || (out && !fill(self, entry, &piece, out + at, size, error)))
+            return false;
+        if (!haul__hash_equal(haul__hash_of(bytes->data + at, size), piece.hash))
+            return fail_corrupt(piece.offset, error);
+    }
+    return true;
+}
+
+bool haul__extract(haul__extraction *extraction, const haul__entry *entry, haul_bytes *bytes, haul_error *error) {
+    const haul__medium *medium = extraction->medium;
+    bool is_framed = entry->flags & HAUL__ENTRY_FRAMED;
+    *bytes = (haul_bytes){0};
+    if (entry->size && !haul__medium_holds(medium, entry->offset, is_framed ? entry->extent : entry->size, error))
+        return false;
+    if (is_framed && haul__chunk_count(entry->size) > extraction->index->sections[HAUL__SECTION_CHUNKS].count)
+        return fail_corrupt(entry->offset, error);
+    haul_bytes in_place =
+        is_framed || !medium->may_lend ? *bytes : haul__medium_peek(medium, entry->offset, (size_t)entry->size);
+    uint8_t *out = NULL;
+    if (in_place.data && haul__is_aligned(in_place.data))
+        *bytes = haul_bytes_retain(&in_place);
+    else if (!(out = haul__bytes_create(extraction->allocator, (size_t)entry->size, bytes)))
+        return haul__fail_memory(error);
+    if (fill_and_verify(extraction, entry, bytes, out, error))
+        return true;
+    haul_bytes_release(bytes);
+    haul_bytes_release(&extraction->frame);
+    return false;
+}

@@ -1,0 +1,114 @@
+/* The calls that go past Assets to the Sources. */
+#include "assets/store.h"
+
+#include "base/error.h"
+#include "sources/listing.h"
+
+#include <limits.h>
+
+static bool enter(haul_store *store, const char *locator, haul__address *address, haul_error *error) {
+    if (!haul__address_resolve(&store->sources, store->sources.local, locator, address, error))
+        return false;
+    if (address->fragment_at < address->length)
+        return haul__fail(error, HAUL_ERROR_LOCATOR,
+                          "%s names a Fragment, which has no bytes of its own; leave out the \"#\", or write it as "
+                          "%%23 if it is part of the name",
+                          haul__show(locator).text);
+    haul__lock(store->scheduler);
+    return true;
+}
+
+static bool leave(haul_store *store, bool ok) {
+    haul__warnings_flush(&store->sources);
+    haul__unlock(store->scheduler);
+    return ok;
+}
+
+bool haul_read(haul_store *store, const char *locator, haul_bytes *bytes, haul_error *error) {
+    haul__address address;
+    *bytes = (haul_bytes){0};
+    return enter(store, locator, &address, error) && leave(store, haul__fetch_block(&address, bytes, NULL, error));
+}
+
+bool haul_stat(haul_store *store, const char *locator, haul_info *info, haul_error *error) {
+    haul__address address;
+    haul_error cause;
+    *info = (haul_info){0};
+    if (!enter(store, locator, &address, error))
+        return false;
+    bool ok = haul__fetch_block(&address, NULL, info, &cause);
+    if (!ok && cause.code == HAUL_ERROR_NOT_FOUND)
+        ok = info->is_folder = haul__is_bundled_folder(&address);
+    if (info->is_folder)
+        info->size = 0;
+    if (!ok && error)
+        *error = cause;
+    return leave(store, ok);
+}
+
+bool haul_list(haul_store *store, const char *locator, haul_listing *listing, haul_error *error) {
+    haul__address address;
+    *listing = (haul_listing){0};
+    return enter(store, locator ? locator : "", &address, error) &&
+           leave(store, haul__list_block(&address, listing, error));
+}
+
+static bool change(haul_store *store, const haul__address *address, const haul_request *request, haul_error *error) {
+    char locator[HAUL_LOCATOR_MAX];
+    if (!address->is_writable)
+        return haul__fail(error, HAUL_ERROR_NOT_ALLOWED,
+                          "%s is read-only; bind a writable scheme with haul_bind, or use an absolute Locator whose "
+                          "folder is in `allow` (--allow)",
+                          haul__show(address->key).text);
+    if (address->path_at == address->path_end)
+        return haul__fail(error, HAUL_ERROR_LOCATOR, "%s is a whole Source; name a file in it",
+                          haul__show(address->source->root).text);
+    if (!haul__source_locator(address->source, haul__address_request(address), locator, error))
+        return false;
+    haul__transfer *transfer =
+        haul__transfer_create(&store->sources.ports, address->source->port, request->operation, locator, INT_MAX);
+    if (transfer) {
+        transfer->request.data = request->data;
+        transfer->request.size = request->size;
+        transfer->request.named_host = address->named_host;
+    }
+    haul__outcome outcome;
+    if (!haul__transfer_block(transfer, &outcome))
+        return haul__fail(error, outcome.error.code, "%s: %s", haul__show(address->key).text, outcome.error.message);
+    haul__assets_changed(&store->sources, address->key);
+    return true;
+}
+
+bool haul_write(haul_store *store, const char *locator, const void *data, size_t size, haul_error *error) {
+    haul__address address;
+    if (!data && size)
+        return haul__fail(error, HAUL_ERROR_ARGUMENT, "the data to write is NULL; pass %zu bytes", size);
+    return enter(store, locator, &address, error) &&
+           leave(store, change(store, &address,
+                               &(haul_request){.operation = HAUL_OPERATION_WRITE, .data = data, .size = size}, error));
+}
+
+bool haul_remove(haul_store *store, const char *locator, haul_error *error) {
+    haul__address address;
+    return enter(store, locator, &address, error) &&
+           leave(store, change(store, &address, &(haul_request){.operation = HAUL_OPERATION_REMOVE}, error));
+}
+
+bool haul_bind(haul_store *store, const char *scheme, const char *source, const haul_bind_options *options,
+               haul_error *error) {
+    haul_error cause = {0};
+    haul__lock(store->scheduler);
+    return leave(store, haul__sources_bind(&store->sources, scheme, source, options ? options : &(haul_bind_options){0},
+                                           &cause)) ||
+           haul__fail(error, cause.code, "%s", cause.message);
+}
+
+bool haul_add_bundle(haul_store *store, const char *locator, const haul_bundle_options *options, haul_error *error) {
+    haul__lock(store->scheduler);
+    return leave(store, haul__source_add_own_bundle(store->sources.local, locator,
+                                                    options ? options : &(haul_bundle_options){0}, error));
+}
+
+bool haul_add_memory(haul_store *store, const haul_memory *memory, haul_error *error) {
+    return haul__sources_add_memory(&store->sources, memory, error);
+}

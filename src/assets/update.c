@@ -1,0 +1,97 @@
+/* The owner's share of the work. */
+#include "assets/store.h"
+
+static void begin_round(haul_store *store) {
+    store->round++;
+    haul__jobs_wake(store->scheduler, &store->deferred);
+}
+
+static bool deliver_one(haul_store *store) {
+    return haul__run_lane(store->scheduler, HAUL__LANE_CALLBACK) ||
+           haul__run_lane(store->scheduler, HAUL__LANE_DELIVER);
+}
+
+static bool sweep_one(haul_store *store) {
+    if (haul__run_lane(store->scheduler, HAUL__LANE_SWEEP))
+        return true;
+    if (store->unused.first) {
+        haul__asset_destroy(store, HAUL__CONTAINER(store->unused.first, haul__asset, unused));
+        return true;
+    }
+    /* Slots cost so little that a batch is one item. */
+    haul__slot *slot = store->retired;
+    for (int count = 0; store->retired && count < 256; count++) {
+        haul__slot *next = store->retired->next;
+        haul__slot_recycle(&store->slots, store->retired);
+        store->retired = next;
+    }
+    return slot != NULL;
+}
+
+static bool replace_one(haul_store *store) {
+    haul__job *job = haul__job_first(&store->replacements);
+    if (job) {
+        haul__job_remove(store->scheduler, job);
+        job->run(job);
+    }
+    return job != NULL;
+}
+
+static bool has_time(uint64_t deadline) {
+    return deadline == HAUL__NEVER || haul__now() < deadline;
+}
+
+void haul_update(haul_store *store, uint32_t budget_us) {
+    haul__scheduler *scheduler = store->scheduler;
+    uint64_t deadline = budget_us ? haul__now() + UINT64_C(1000) * budget_us : HAUL__NEVER;
+    haul__lock(scheduler);
+    begin_round(store);
+    /* Before anything else, so that a busy frame cannot starve the network into a time-out. */
+    if (!scheduler->has_threads)
+        haul__poll(scheduler);
+    bool works = !scheduler->has_threads && !(scheduler->host.submit && scheduler->worker_limit);
+    while (sweep_one(store) && has_time(deadline)) {
+    }
+    /* Even a budget that sweeping used up delivers one item. */
+    while ((deliver_one(store) || replace_one(store) || (works && haul__run_work(scheduler)) ||
+            (!scheduler->has_threads && haul__poll(scheduler) && (works || !scheduler->runnable))) &&
+           has_time(deadline)) {
+    }
+    if (store->sources.block_bytes > store->sources.block_budget)
+        haul__spool_trim(&store->sources);
+    haul__warnings_flush(&store->sources);
+    haul__unlock(scheduler);
+}
+
+void haul__wait(haul_store *store, bool (*is_settled)(haul_store *store, const void *subject), const void *subject,
+                uint32_t timeout_ms) {
+    haul__scheduler *scheduler = store->scheduler;
+    uint64_t deadline = timeout_ms ? haul__now() + timeout_ms * HAUL__MILLISECOND : HAUL__NEVER;
+    begin_round(store);
+    do {
+        if (haul__run_lane(scheduler, HAUL__LANE_CALLBACK))
+            continue;
+        if (is_settled(store, subject))
+            break;
+        /* It helps a host's job system too, which may be waiting for this very thread. */
+        if (haul__run_lane(scheduler, HAUL__LANE_DELIVER) || (!scheduler->has_threads && haul__run_work(scheduler)))
+            continue;
+        if (haul__job_first(&store->deferred))
+            begin_round(store);
+        else
+            haul__idle(scheduler, deadline);
+    } while (has_time(deadline));
+    haul__warnings_flush(&store->sources);
+}
+
+static bool has_ended(haul_store *store, const void *handle) {
+    return haul_state_of(store, *(const haul_asset *)handle) != HAUL_LOADING;
+}
+
+haul_state haul_wait(haul_store *store, haul_asset asset, uint32_t timeout_ms) {
+    haul__lock(store->scheduler);
+    haul__wait(store, has_ended, &asset, timeout_ms);
+    haul_state state = haul_state_of(store, asset);
+    haul__unlock(store->scheduler);
+    return state;
+}

@@ -1,0 +1,236 @@
+/* Finds the files to pack, and reads them. */
+#include "pack/job.h"
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/names.h"
+#include "platform/walk.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { NOTES_OF_A_KIND = 10, LARGEST_CATALOG = 256 * 1024 * 1024 };
+
+typedef enum reason { DOT_FILE, EXCLUDED, LINK_OUT, REASON_COUNT } reason;
+
+static const char *const reasons[] = {"its name starts with a dot", "it matches \"exclude\"",
+                                      "it is a link that leads out of the folder, or nowhere"};
+
+typedef struct gatherer {
+    haul__pack *pack;
+    const char *output; /* its name, if it lies in the folder */
+    size_t left_out[REASON_COUNT];
+} gatherer;
+
+bool haul__path_join(const char *folder, const char *name, char *out, haul_error *error) {
+    return snprintf(out, HAUL_LOCATOR_MAX, "%s/%s", folder, name) < HAUL_LOCATOR_MAX ||
+           haul__fail(error, HAUL_ERROR_LIMIT, "the path of %s is past the limit of %d bytes; shorten it", name,
+                      HAUL_LOCATOR_MAX - 1);
+}
+
+bool haul__read_whole(const haul_allocator *allocator, const char *path, haul_bytes *bytes, haul_error *error) {
+    haul__os_file file;
+    haul__os_info info;
+    *bytes = (haul_bytes){0};
+    if (!haul__os_open(path, &file, &info, error))
+        return false;
+    bool ok =
+        info.size <= LARGEST_CATALOG ||
+        haul__fail(error, HAUL_ERROR_LIMIT, "%s is past the limit of 256 MiB; use patterns in place of names", path);
+    uint8_t *data = ok ? haul__bytes_create(allocator, (size_t)info.size, bytes) : NULL;
+    ok = ok && (data ? haul__os_read_at(file, 0, data, &bytes->size, error) : haul__fail_memory(error));
+    haul__os_close(file);
+    return ok;
+}
+
+void haul__pack_note(const haul__pack *pack, const char *name, const char *what) {
+    haul_error note;
+    haul__error_set(&note, HAUL_OK, "%s: %s", name, what);
+    if (pack->options.on_note)
+        pack->options.on_note(pack->options.user, note.message);
+}
+
+static bool leave_out(gatherer *self, const char *name, reason why) {
+    char what[128];
+    (void)snprintf(what, sizeof what, "left out, since %s", reasons[why]);
+    if (self->left_out[why]++ < NOTES_OF_A_KIND)
+        haul__pack_note(self->pack, name, what);
+    return false;
+}
+
+static bool is_bundle_file(const haul__pack *pack, const char *name) {
+    for (size_t i = 0; i < pack->catalog.bundle_count; i++) {
+        const char *file = pack->catalog.bundles[i].file;
+        if (file && strcmp(file + (strncmp(file, "./", 2) == 0 ? 2 : 0), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool wants(void *user, const char *name, bool is_folder) {
+    gatherer *self = user;
+    const haul__pack *pack = self->pack;
+    if (self->output && strcmp(name, self->output) == 0)
+        return haul__pack_note(pack, name, "left out, since it is the output"), false;
+    if (haul__name_leaf(name)[0] == '.')
+        return leave_out(self, name, DOT_FILE);
+    if (haul__patterns_match(&pack->catalog.exclude, name))
+        return leave_out(self, name, EXCLUDED);
+    /* A lone bundle is a Source, and takes its catalog along. A release gets a new one. */
+    return is_folder || (!is_bundle_file(pack, name) && !(pack->is_release && strcmp(name, HAUL__CATALOG_NAME) == 0));
+}
+
+static bool follows(void *user, const char *name, const char *target) {
+    gatherer *self = user;
+    bool is_output = self->output && haul__name_below(target, self->pack->output);
+    return (*target && haul__name_below(target, self->pack->folder) && !is_output) || leave_out(self, name, LINK_OUT);
+}
+
+static bool add_input(haul__pack *pack, const char *name, haul__os_info info, haul_bytes bytes) {
+    haul__input input = {.name = haul__arena_text(&pack->allocator, &pack->arena, name),
+                         .size = info.size,
+                         .modified = info.modified,
+                         .bytes = bytes};
+    if (strlen(name) >= HAUL__NAME_MAX)
+        haul__error_set(&pack->error, HAUL_ERROR_LIMIT, "the name %s is past the limit of %d bytes; shorten it", name,
+                        HAUL__NAME_MAX - 1);
+    else if ((input.name && haul__buffer_append(&pack->allocator, &pack->inputs, &input, sizeof input)) ||
+             haul__fail_memory(&pack->error))
+        return true;
+    haul_bytes_release(&bytes);
+    return false;
+}
+
+static bool add_file(void *user, const char *name) {
+    haul__pack *pack = ((gatherer *)user)->pack;
+    char path[HAUL_LOCATOR_MAX];
+    haul__os_info info;
+    return haul__path_join(pack->folder, name, path, &pack->error) && haul__os_stat(path, &info, &pack->error) &&
+           add_input(pack, name, info, (haul_bytes){0});
+}
+
+static int compare_inputs(const void *a, const void *b) {
+    return strcmp(((const haul__input *)a)->name, ((const haul__input *)b)->name);
+}
+
+static void sort_inputs(haul__pack *pack) {
+    if (pack->inputs.size)
+        qsort(pack->inputs.data, HAUL__COUNT(pack->inputs, haul__input), sizeof(haul__input), compare_inputs);
+}
+
+static size_t seek_among(const haul__pack *pack, size_t count, const char *name) {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(HAUL__ITEMS(pack->inputs, haul__input)[middle].name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t haul__pack_seek(const haul__pack *pack, const char *name) {
+    return seek_among(pack, HAUL__COUNT(pack->inputs, haul__input), name);
+}
+
+/* A loose file wins over a member of the same name: it is what the archive was made from. */
+static bool add_member(gatherer *self, haul_store *archive, const char *locator, size_t sorted,
+                       const haul__catalog_bundle *bundle, haul__patterns *members) {
+    haul__pack *pack = self->pack;
+    char name[HAUL_LOCATOR_MAX];
+    if (!haul_locator_unescape((haul_span){locator, strlen(locator)}, name, sizeof name, &pack->error))
+        return false;
+    if ((bundle->assets.items && !haul__patterns_match(&bundle->assets, name)) || !wants(self, name, false))
+        return true;
+    if (!(members->items[members->count++] = haul__arena_text(&pack->allocator, &pack->arena, name)))
+        return haul__fail_memory(&pack->error);
+    size_t place = seek_among(pack, sorted, name);
+    haul_bytes bytes;
+    return (place < sorted && strcmp(HAUL__ITEMS(pack->inputs, haul__input)[place].name, name) == 0) ||
+           (haul_read(archive, locator, &bytes, &pack->error) &&
+            add_input(pack, name, (haul__os_info){.size = bytes.size}, bytes));
+}
+
+/* An archive that exists already is packed afresh, so that its members are indexed and verified like the rest. */
+static bool add_members(gatherer *self, haul__catalog_bundle *bundle) {
+    haul__pack *pack = self->pack;
+    char path[HAUL_LOCATOR_MAX], real[HAUL_LOCATOR_MAX];
+    if (!haul__path_join(pack->folder, bundle->file, path, &pack->error) ||
+        !haul__os_real_path(path, real, &pack->error))
+        return false;
+    if (strstr(bundle->file, "://") || !haul__name_below(real, pack->folder) || strcmp(real, pack->output) == 0)
+        return haul__fail(
+            &pack->error, HAUL_ERROR_NOT_ALLOWED,
+            HAUL__CATALOG_NAME
+            ": the bundle %s is outside the folder, or is the output; copy it in, or take it out of the catalog",
+            bundle->name);
+    haul_store *archive =
+        haul_open(real, &(haul_options){.threads = HAUL_NO_THREADS, .allocator = pack->allocator}, &pack->error);
+    haul_listing listing = {0};
+    haul__patterns members = {0};
+    bool ok = archive && haul_list(archive, "", &listing, &pack->error) &&
+              ((members.items = haul__arena_alloc(&pack->allocator, &pack->arena, listing.count * sizeof(char *))) ||
+               haul__fail_memory(&pack->error));
+    size_t sorted = HAUL__COUNT(pack->inputs, haul__input);
+    for (size_t i = 0; ok && i < listing.count; i++)
+        ok = add_member(self, archive, listing.locators[i], sorted, bundle, &members);
+    if (!bundle->assets.items)
+        bundle->assets = members;
+    haul_listing_release(&listing);
+    haul_close(archive);
+    sort_inputs(pack);
+    return ok;
+}
+
+static bool read_catalog(haul__pack *pack) {
+    char path[HAUL_LOCATOR_MAX];
+    haul_bytes text = {0};
+    bool exists = haul__path_join(pack->folder, HAUL__CATALOG_NAME, path, &pack->error) &&
+                  haul__read_whole(&pack->allocator, path, &text, &pack->error);
+    bool ok = exists ? haul__catalog_parse(&pack->allocator, &text, path, &pack->catalog, &pack->error)
+                     : pack->error.code == HAUL_ERROR_NOT_FOUND;
+    haul_bytes_release(&text);
+    return ok && (!pack->catalog.index ||
+                  haul__fail(&pack->error, HAUL_ERROR_ARGUMENT,
+                             "%s is a packed release; pack the folder that it was made from", pack->folder));
+}
+
+bool haul__pack_gather(haul__pack *pack) {
+    gatherer self = {.pack = pack, .output = haul__name_below(pack->output, pack->folder)};
+    if (!read_catalog(pack) ||
+        !haul__walk(&pack->allocator, pack->folder, &(haul__walker){wants, follows, add_file, &self}, &pack->error))
+        return false;
+    sort_inputs(pack);
+    for (size_t i = 0; i < pack->catalog.bundle_count; i++)
+        if (pack->catalog.bundles[i].file && !add_members(&self, &pack->catalog.bundles[i]))
+            return false;
+    for (size_t why = 0; why < REASON_COUNT; why++) {
+        char count[32], what[128];
+        (void)snprintf(count, sizeof count, "%zu more", self.left_out[why] - NOTES_OF_A_KIND);
+        (void)snprintf(what, sizeof what, "each left out, since %s", reasons[why]);
+        if (self.left_out[why] > NOTES_OF_A_KIND)
+            haul__pack_note(pack, count, what);
+    }
+    return true;
+}
+
+bool haul__pack_read(const haul__pack *pack, const haul__input *input, uint64_t offset, void *out, size_t size,
+                     haul_error *error) {
+    if (input->bytes.owner) {
+        memcpy(out, input->bytes.data + offset, size);
+        return true;
+    }
+    char path[HAUL_LOCATOR_MAX];
+    haul__os_file file;
+    haul__os_info info;
+    if (!haul__path_join(pack->folder, input->name, path, error) || !haul__os_open(path, &file, &info, error))
+        return false;
+    size_t count = size;
+    bool ok = haul__os_read_at(file, offset, out, &count, error);
+    haul__os_close(file);
+    if (!ok)
+        return haul__error_prefix(error, path), false;
+    return (count == size && info.size == input->size && info.modified == input->modified) ||
+           haul__fail(error, HAUL_ERROR_IO, "%s changed while it was being packed; pack again", path);
+}

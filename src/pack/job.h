@@ -1,0 +1,61 @@
+/* What the steps of packing share: inputs, then a plan of bundles, then their writing. */
+#ifndef HAUL_PACK_JOB_H
+#define HAUL_PACK_JOB_H
+
+#include "archive/index.h"
+#include "platform/files.h"
+#include "sources/catalog.h"
+
+#include <haul/pack.h>
+
+typedef struct haul__input {
+    const char *name;
+    uint64_t size, modified;
+    haul_bytes bytes; /* of one that comes out of an existing bundle */
+    bool is_claimed;  /* by a rule */
+} haul__input;
+
+typedef struct haul__planned {
+    const char *name, *file;
+    haul__input **inputs;    /* sorted by name */
+    haul__index_item *items; /* one for each, filled as it is written */
+    size_t count;
+    uint64_t head_size, size;
+} haul__planned;
+
+typedef struct haul__pack {
+    haul_allocator allocator;
+    haul_pack_options options;
+    char folder[HAUL_LOCATOR_MAX], output[HAUL_LOCATOR_MAX]; /* real paths */
+    bool is_release, is_framed;
+    haul__arena arena;
+    haul__catalog catalog;
+    haul__buffer inputs;  /* of haul__input, sorted by name */
+    haul__buffer bundles; /* of haul__planned */
+    haul_error error;
+} haul__pack;
+
+/* inputs.c */
+bool haul__pack_gather(haul__pack *pack);
+void haul__pack_note(const haul__pack *pack, const char *name, const char *what);
+/* The first input that does not sort before `name`. */
+size_t haul__pack_seek(const haul__pack *pack, const char *name);
+/* Any thread. */
+bool haul__pack_read(const haul__pack *pack, const haul__input *input, uint64_t offset, void *out, size_t size,
+                     haul_error *error);
+bool haul__path_join(const char *folder, const char *name, char *out, haul_error *error);
+bool haul__read_whole(const haul_allocator *allocator, const char *path, haul_bytes *bytes, haul_error *error);
+
+/* plan.c */
+bool haul__pack_plan(haul__pack *pack);
+
+/* pipeline.c */
+bool haul__pack_write_bundles(haul__pack *pack);
+
+/* publish.c */
+bool haul__pack_check_output(haul__pack *pack);
+/* Ends the draft of a file that is named by its content. One that is there already, and whole, stays untouched. */
+bool haul__pack_publish(haul__pack *pack, haul__os_draft *draft, const char *name, bool durable);
+bool haul__pack_finish_release(haul__pack *pack, uint64_t *written);
+
+#endif

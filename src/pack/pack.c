@@ -1,0 +1,70 @@
+#include "pack/job.h"
+
+#include "base/error.h"
+#include "base/names.h"
+#include "platform/system.h"
+
+enum { DEFAULT_LEVEL = 6, HIGHEST_LEVEL = 19, DEFAULT_BUNDLE_SIZE = 8 * 1024 * 1024, MOST_THREADS = 64 };
+
+static bool prepare(haul__pack *pack, const char *folder, const char *output) {
+    haul_pack_options *options = &pack->options;
+    if (!folder || !*folder || !output || !*output)
+        return haul__fail(&pack->error, HAUL_ERROR_ARGUMENT, "packing needs a folder and an output; name both");
+    pack->is_release = !haul__ends_like(output, ".tar") && !haul__ends_like(output, ".tar.zst");
+    pack->is_framed = pack->is_release ? !options->store : haul__ends_like(output, ".zst");
+    if (haul__ends_like(output, ".tar.gz") || haul__ends_like(output, ".tgz") || haul__ends_like(output, ".zip"))
+        return haul__fail(&pack->error, HAUL_ERROR_ARGUMENT,
+                          "%s: haul writes .tar, .tar.zst or a folder; name one of those", output);
+    if (options->level < 0 || options->level > HIGHEST_LEVEL)
+        return haul__fail(&pack->error, HAUL_ERROR_ARGUMENT, "level %d is none of zstd's; use 1 to %d", options->level,
+                          HIGHEST_LEVEL);
+    if (options->loose && !pack->is_release)
+        return haul__fail(&pack->error, HAUL_ERROR_ARGUMENT,
+                          "%s is one bundle, which has no loose files; pack to a folder", output);
+    options->level = options->level ? options->level : DEFAULT_LEVEL;
+    options->bundle_size = options->bundle_size ? options->bundle_size : DEFAULT_BUNDLE_SIZE;
+    options->threads = options->threads ? options->threads : haul__core_count();
+    options->threads = HAUL__MIN(HAUL__MAX(options->threads, 1), MOST_THREADS);
+    haul__os_info info;
+    if (!haul__os_stat(folder, &info, &pack->error) || !haul__os_real_path(folder, pack->folder, &pack->error) ||
+        !haul__os_real_path(output, pack->output, &pack->error))
+        return false;
+    return info.kind == HAUL__OS_FOLDER || haul__fail(&pack->error, HAUL_ERROR_ARGUMENT,
+                                                      "%s is no folder; name the folder that holds the assets", folder);
+}
+
+static bool run(haul__pack *pack, haul_pack_result *result) {
+    if (!haul__pack_check_output(pack) || !haul__pack_gather(pack) || !haul__pack_plan(pack) ||
+        !haul__pack_write_bundles(pack) ||
+        (pack->is_release && !haul__pack_finish_release(pack, &result->output_bytes)))
+        return false;
+    result->files = HAUL__COUNT(pack->inputs, haul__input);
+    result->bundles = HAUL__COUNT(pack->bundles, haul__planned);
+    for (size_t i = 0; i < result->files; i++)
+        result->input_bytes += HAUL__ITEMS(pack->inputs, haul__input)[i].size;
+    for (size_t i = 0; i < result->bundles; i++)
+        result->output_bytes += HAUL__ITEMS(pack->bundles, haul__planned)[i].size;
+    return true;
+}
+
+bool haul_pack(const char *folder, const char *output, const haul_pack_options *options, haul_pack_result *result,
+               haul_error *error) {
+    haul__pack pack = {.options = options ? *options : (haul_pack_options){0}};
+    haul_pack_result totals = {0};
+    if (result)
+        *result = totals;
+    if (!haul__allocator_choose(&pack.options.allocator, &pack.allocator, error))
+        return false;
+    bool ok = prepare(&pack, folder, output) && run(&pack, &totals);
+    for (size_t i = 0; i < HAUL__COUNT(pack.inputs, haul__input); i++)
+        haul_bytes_release(&HAUL__ITEMS(pack.inputs, haul__input)[i].bytes);
+    haul__buffer_free(&pack.allocator, &pack.inputs);
+    haul__buffer_free(&pack.allocator, &pack.bundles);
+    haul__catalog_free(&pack.allocator, &pack.catalog);
+    haul__arena_free(&pack.allocator, &pack.arena);
+    if (ok && result)
+        *result = totals;
+    if (!ok && error)
+        *error = pack.error;
+    return ok;
+}

@@ -1,0 +1,156 @@
+/* Encodes units on several threads, and writes them in order on the calling one. */
+#include "pack/writer.h"
+
+#include "archive/tar.h"
+#include "base/error.h"
+#include "platform/system.h"
+
+enum { UNIT_SIZE = 1024 * 1024, AHEAD_PER_THREAD = 8 };
+
+typedef struct result {
+    haul__buffer bytes;
+    haul_error error;
+    bool is_ready;
+} result;
+
+typedef struct pipeline {
+    haul__pack *pack;
+    haul__buffer units;
+    uint64_t total;
+
+    haul__mutex mutex;
+    haul__condition moved;
+    result *ring; /* encoders stay at most this far ahead of the writer, which bounds memory */
+    size_t ring_size, taken, written;
+    bool has_stopped;
+} pipeline;
+
+static bool add_unit(pipeline *self, haul__unit *unit) {
+    self->total += unit->input_size;
+    return haul__buffer_append(&self->pack->allocator, &self->units, unit, sizeof *unit) ||
+           haul__fail_memory(&self->pack->error);
+}
+
+/* Every bundle gets a unit, an empty one too. */
+static bool cut_into_units(pipeline *self, haul__planned *bundle) {
+    size_t next = 0;
+    do {
+        haul__unit unit = {.bundle = bundle, .first = next};
+        uint64_t size = next < bundle->count ? bundle->inputs[next]->size : 0;
+        for (uint64_t at = 0; size > HAUL__CHUNK && at < size; at += UNIT_SIZE) {
+            unit.input_size = HAUL__MIN(size - at, UNIT_SIZE);
+            unit.first_chunk = (size_t)(at / HAUL__CHUNK);
+            unit.chunk_count = (size_t)((unit.input_size - 1) / HAUL__CHUNK + 1);
+            if (!add_unit(self, &unit))
+                return false;
+        }
+        if (size > HAUL__CHUNK) {
+            next++;
+            continue;
+        }
+        for (; next < bundle->count && bundle->inputs[next]->size <= HAUL__CHUNK &&
+               unit.input_size + unit.count * HAUL__TAR_BLOCK < UNIT_SIZE;
+             unit.count++)
+            unit.input_size += bundle->inputs[next++]->size;
+        if (!add_unit(self, &unit))
+            return false;
+    } while (next < bundle->count);
+    return true;
+}
+
+/* With the mutex. Encodes one unit, or waits for a change if it may not. */
+static void encode_or_wait(pipeline *self, haul__encoder *encoder) {
+    if (self->taken == HAUL__COUNT(self->units, haul__unit) || self->taken - self->written == self->ring_size) {
+        haul__condition_wait(&self->moved, &self->mutex, HAUL__NEVER);
+        return;
+    }
+    size_t number = self->taken++;
+    result *slot = &self->ring[number % self->ring_size];
+    haul__mutex_unlock(&self->mutex);
+    haul__unit_encode(self->pack, encoder, &HAUL__ITEMS(self->units, haul__unit)[number], &slot->bytes, &slot->error);
+    haul__mutex_lock(&self->mutex);
+    slot->is_ready = true;
+    haul__condition_broadcast(&self->moved);
+}
+
+static void helper_main(void *argument) {
+    pipeline *self = argument;
+    haul__encoder encoder = {0};
+    haul__mutex_lock(&self->mutex);
+    while (!self->has_stopped)
+        encode_or_wait(self, &encoder);
+    haul__mutex_unlock(&self->mutex);
+    haul__encoder_free(self->pack, &encoder);
+}
+
+static bool write_unit(pipeline *self, haul__writer *writer, const result *encoded, uint64_t *done) {
+    haul__pack *pack = self->pack;
+    const haul__unit *unit = &HAUL__ITEMS(self->units, haul__unit)[self->written];
+    bool is_last = self->written + 1 == HAUL__COUNT(self->units, haul__unit) || unit[1].bundle != unit->bundle;
+    if (encoded->error.code) {
+        pack->error = encoded->error;
+        return false;
+    }
+    *done += unit->input_size;
+    if (pack->options.on_progress && !pack->options.on_progress(pack->options.user, *done, self->total))
+        return haul__fail(&pack->error, HAUL_ERROR_CANCELLED,
+                          "packing was cancelled; the previous output is as it was");
+    return haul__writer_add(pack, writer, unit, &encoded->bytes) && (!is_last || haul__writer_end(pack, writer));
+}
+
+static bool write_all(pipeline *self) {
+    haul__encoder encoder = {0};
+    haul__writer writer = {0};
+    uint64_t done = 0;
+    bool ok = true;
+    haul__mutex_lock(&self->mutex);
+    while (ok && self->written < HAUL__COUNT(self->units, haul__unit)) {
+        result *next = &self->ring[self->written % self->ring_size];
+        if (!next->is_ready) {
+            encode_or_wait(self, &encoder);
+            continue;
+        }
+        haul__mutex_unlock(&self->mutex);
+        ok = (writer.bundle ||
+              haul__writer_begin(self->pack, &writer, HAUL__ITEMS(self->units, haul__unit)[self->written].bundle)) &&
+             write_unit(self, &writer, next, &done);
+        haul__mutex_lock(&self->mutex);
+        next->is_ready = false;
+        self->written++;
+        haul__condition_broadcast(&self->moved);
+    }
+    self->has_stopped = true;
+    haul__condition_broadcast(&self->moved);
+    haul__mutex_unlock(&self->mutex);
+    haul__writer_free(self->pack, &writer);
+    haul__encoder_free(self->pack, &encoder);
+    return ok;
+}
+
+bool haul__pack_write_bundles(haul__pack *pack) {
+    size_t threads = (size_t)pack->options.threads, started = 0;
+    pipeline self = {.pack = pack, .ring_size = AHEAD_PER_THREAD * threads};
+    haul__thread *helpers = haul__arena_alloc(&pack->allocator, &pack->arena, threads * sizeof *helpers);
+    self.ring = haul__arena_alloc(&pack->allocator, &pack->arena, self.ring_size * sizeof *self.ring);
+    if (!helpers || !self.ring)
+        return haul__fail_memory(&pack->error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < HAUL__COUNT(pack->bundles, haul__planned); i++) {
+        haul__planned *bundle = &HAUL__ITEMS(pack->bundles, haul__planned)[i];
+        ok = haul__writer_measure(pack, bundle) && cut_into_units(&self, bundle);
+    }
+    haul__mutex_init(&self.mutex);
+    haul__condition_init(&self.moved);
+    while (ok && started + 1 < HAUL__MIN(threads, HAUL__COUNT(self.units, haul__unit)) &&
+           haul__thread_start(&helpers[started], helper_main, &self))
+        started++;
+    ok = ok && write_all(&self);
+    while (started)
+        haul__thread_join(&helpers[--started]);
+    haul__condition_destroy(&self.moved);
+    haul__mutex_destroy(&self.mutex);
+    for (size_t i = 0; i < self.ring_size; i++)
+        haul__buffer_free(&pack->allocator, &self.ring[i].bytes);
+    haul__buffer_free(&pack->allocator, &self.units);
+    return ok;
+}

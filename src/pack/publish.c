@@ -1,0 +1,182 @@
+/* Puts files into the output without harming what is there. A release's files are named by their content, and
+ * haul.json comes last, so the previous release stays whole until that one rename. */
+#include "pack/job.h"
+
+#include "base/error.h"
+#include "base/names.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool is_our_bundle(haul__pack *pack) {
+    haul__os_file file;
+    haul__os_info info;
+    if (!haul__os_open(pack->output, &file, &info, NULL))
+        return false;
+    /* The index's first page tells, and this much holds it. */
+    uint8_t head[2 * 4096];
+    size_t size = sizeof head;
+    bool ok = haul__os_read_at(file, 0, head, &size, NULL);
+    haul__os_close(file);
+    haul_bytes bytes = {head, size, NULL};
+    haul__medium medium = haul__medium_of(&bytes);
+    medium.size = info.size;
+    haul__index_place place;
+    haul__index index;
+    if (!ok || !haul__index_locate(head, size, &place) ||
+        !haul__index_open(&index, &pack->allocator, &medium, place, NULL))
+        return false;
+    ok = haul__index_describes(&index, info.size);
+    haul__index_close(&index);
+    return ok;
+}
+
+static bool is_our_catalog(haul__pack *pack, const char *path) {
+    haul_bytes text;
+    haul__catalog catalog = {0};
+    bool ok = haul__read_whole(&pack->allocator, path, &text, NULL) &&
+              haul__catalog_parse(&pack->allocator, &text, path, &catalog, NULL) && catalog.index;
+    haul__catalog_free(&pack->allocator, &catalog);
+    haul_bytes_release(&text);
+    return ok;
+}
+
+static bool fail_foreign(haul__pack *pack, const char *path) {
+    return haul__fail(&pack->error, HAUL_ERROR_EXISTS,
+                      "%s is there already, and is not as haul pack wrote it; move it away, or choose another output",
+                      path);
+}
+
+bool haul__pack_check_output(haul__pack *pack) {
+    char path[HAUL_LOCATOR_MAX];
+    haul__os_info info;
+    if (!pack->is_release)
+        return !haul__os_stat(pack->output, &info, NULL) || is_our_bundle(pack) || fail_foreign(pack, pack->output);
+    const char *inside = haul__name_below(pack->folder, pack->output);
+    if (inside && (!*inside || haul__name_below(inside, HAUL__LOOSE_FOLDER)))
+        return haul__fail(&pack->error, HAUL_ERROR_EXISTS, "%s is the input; choose another folder for the output",
+                          pack->folder);
+    if (!haul__os_stat(pack->output, &info, NULL))
+        return true;
+    if (info.kind != HAUL__OS_FOLDER)
+        return fail_foreign(pack, pack->output);
+    return haul__path_join(pack->output, HAUL__CATALOG_NAME, path, &pack->error) &&
+           (!haul__os_stat(path, &info, NULL) || is_our_catalog(pack, path) || fail_foreign(pack, path));
+}
+
+static bool has_same_bytes(const haul__os_draft *draft, const char *path) {
+    haul__os_file file;
+    haul__os_info theirs, ours;
+    if (!haul__os_open(path, &file, &theirs, NULL))
+        return false;
+    bool same = haul__os_file_stat(draft->file, &ours) && ours.size == theirs.size;
+    uint8_t a[32 * 1024], b[sizeof a];
+    for (uint64_t at = 0; same && at < theirs.size; at += sizeof a) {
+        size_t a_size = sizeof a, b_size = sizeof b;
+        same = haul__os_read_at(file, at, a, &a_size, NULL) && haul__os_read_at(draft->file, at, b, &b_size, NULL) &&
+               a_size == b_size && memcmp(a, b, a_size) == 0;
+    }
+    haul__os_close(file);
+    return same;
+}
+
+bool haul__pack_publish(haul__pack *pack, haul__os_draft *draft, const char *name, bool durable) {
+    char path[HAUL_LOCATOR_MAX];
+    bool ok = haul__path_join(pack->output, name, path, &pack->error);
+    if (ok && !has_same_bytes(draft, path))
+        return haul__os_draft_commit(draft, path, durable, &pack->error);
+    haul__os_draft_discard(draft);
+    return ok;
+}
+
+static bool publish_bytes(haul__pack *pack, const char *name, const haul__buffer *bytes) {
+    haul__os_draft draft;
+    if (!haul__os_make_folders(pack->output, &pack->error) || !haul__os_draft_open(&draft, pack->output, &pack->error))
+        return false;
+    if (haul__os_draft_write(&draft, 0, bytes->data, bytes->size, &pack->error))
+        return haul__pack_publish(pack, &draft, name, true);
+    haul__os_draft_discard(&draft);
+    return false;
+}
+
+static bool publish_loose(haul__pack *pack, const char *folder, const haul__input *input, const haul__index_item *item,
+                          uint8_t *buffer) {
+    haul__os_draft draft;
+    if (!haul__os_draft_open(&draft, folder, &pack->error))
+        return false;
+    bool ok = true;
+    for (uint64_t at = 0; ok && at < input->size; at += HAUL__CHUNK) {
+        size_t size = (size_t)HAUL__MIN(input->size - at, HAUL__CHUNK);
+        ok = haul__pack_read(pack, input, at, buffer, size, &pack->error) &&
+             haul__os_draft_write(&draft, at, buffer, size, &pack->error);
+    }
+    char name[sizeof HAUL__LOOSE_FOLDER + sizeof(haul__hex)];
+    (void)snprintf(name, sizeof name, HAUL__LOOSE_FOLDER "/%s", haul__hash_hex(item->entry.hash).text);
+    if (ok)
+        return haul__pack_publish(pack, &draft, name, false);
+    haul__os_draft_discard(&draft);
+    return false;
+}
+
+static bool publish_all_loose(haul__pack *pack, uint64_t *written) {
+    char folder[HAUL_LOCATOR_MAX];
+    uint8_t *buffer = haul__arena_alloc(&pack->allocator, &pack->arena, HAUL__CHUNK);
+    bool ok = (buffer || haul__fail_memory(&pack->error)) &&
+              haul__path_join(pack->output, HAUL__LOOSE_FOLDER, folder, &pack->error) &&
+              haul__os_make_folders(folder, &pack->error);
+    for (size_t i = 0; ok && i < HAUL__COUNT(pack->bundles, haul__planned); i++) {
+        const haul__planned *bundle = &HAUL__ITEMS(pack->bundles, haul__planned)[i];
+        for (size_t j = 0; ok && j < bundle->count; j++) {
+            ok = publish_loose(pack, folder, bundle->inputs[j], &bundle->items[j], buffer);
+            *written += bundle->inputs[j]->size;
+        }
+    }
+    return ok && haul__os_flush(folder, &pack->error);
+}
+
+static int compare_items(const void *a, const void *b) {
+    const haul__index_item *left = a, *right = b;
+    int order = left->name == right->name ? 0 : strcmp(left->name, right->name);
+    return order ? order : (left->entry.bundle > right->entry.bundle) - (left->entry.bundle < right->entry.bundle);
+}
+
+static bool make_index(haul__pack *pack, haul__buffer *out, haul__hash *id) {
+    const haul__planned *planned = HAUL__ITEMS(pack->bundles, haul__planned);
+    haul__index_plan plan = {.bundle_count = HAUL__COUNT(pack->bundles, haul__planned),
+                             .flags = pack->options.loose ? HAUL__INDEX_HAS_LOOSE : 0};
+    for (size_t i = 0; i < plan.bundle_count; i++)
+        plan.item_count += planned[i].count;
+    haul__index_item *items = haul__arena_alloc(&pack->allocator, &pack->arena, plan.item_count * sizeof *items),
+                     *next = items;
+    haul__index_bundle_item *bundles =
+        haul__arena_alloc(&pack->allocator, &pack->arena, plan.bundle_count * sizeof *bundles);
+    if (!items || !bundles)
+        return haul__fail_memory(&pack->error);
+    for (size_t i = 0; i < plan.bundle_count; i++) {
+        bundles[i] = (haul__index_bundle_item){planned[i].name, planned[i].file, planned[i].size};
+        for (size_t j = 0; j < planned[i].count; j++, next++) {
+            *next = planned[i].items[j];
+            next->entry.bundle = (uint32_t)i;
+        }
+    }
+    qsort(items, plan.item_count, sizeof *items, compare_items);
+    plan.items = items;
+    plan.bundles = bundles;
+    return haul__index_write(&pack->allocator, &plan, out, id, &pack->error);
+}
+
+bool haul__pack_finish_release(haul__pack *pack, uint64_t *written) {
+    haul__buffer index = {0}, catalog = {0};
+    haul__hash id = {0};
+    char name[64];
+    bool ok = (!pack->options.loose || publish_all_loose(pack, written)) && make_index(pack, &index, &id);
+    (void)snprintf(name, sizeof name, "index-%s.bin", haul__hash_hex(id).text);
+    ok = ok &&
+         (haul__catalog_write_release(&pack->allocator, &pack->catalog, name, &catalog) ||
+          haul__fail_memory(&pack->error)) &&
+         publish_bytes(pack, name, &index) && publish_bytes(pack, HAUL__CATALOG_NAME, &catalog);
+    *written += index.size + catalog.size;
+    haul__buffer_free(&pack->allocator, &index);
+    haul__buffer_free(&pack->allocator, &catalog);
+    return ok;
+}

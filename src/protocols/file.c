@@ -1,0 +1,220 @@
+#include "protocols/builtin.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/names.h"
+#include "platform/walk.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* So that a cancelled read of a huge file ends soon. */
+enum { LARGEST_READ = 8 * 1024 * 1024 };
+
+typedef struct open_file {
+    haul__os_file file;
+    haul__os_info info;
+} open_file;
+
+static haul_description describe(const haul__os_info *info) {
+    haul_description description = {.size = info->size, .is_folder = info->kind == HAUL__OS_FOLDER};
+    const uint64_t facts[] = {info->size, info->modified, info->identity};
+    haul__hex version = haul__hash_hex(haul__hash_of(facts, sizeof facts));
+    memcpy(description.version, version.text, sizeof version.text);
+    return description;
+}
+
+static bool may_reach(const haul_request *request, const char *real) {
+    char locator[HAUL_LOCATOR_MAX];
+    return *real && haul_locator_from_path(real, HAUL_PATH_NATIVE, locator, sizeof locator, NULL) &&
+           haul_request_may_reach(request, locator);
+}
+
+static bool resolve(const haul_request *request, const char *path, char *real, haul_error *error) {
+    if (!haul__os_real_path(path, real, error))
+        return false;
+    return may_reach(request, real) ||
+           haul__fail(
+               error, HAUL_ERROR_NOT_ALLOWED,
+               "%s leads by a link to %s, outside the store's tree; add that folder to `allow` (--allow) if it is safe",
+               path, real);
+}
+
+static void cut_to_folder(char *path) {
+    char *leaf = (char *)haul__name_leaf(path);
+    leaf[leaf - path > 1 ? -1 : 0] = 0;
+}
+
+typedef struct neighbours {
+    haul__suggestion suggestion;
+    size_t seen;
+} neighbours;
+
+static bool consider(void *user, const char *name, haul__os_kind kind) {
+    neighbours *self = user;
+    (void)kind;
+    haul__suggestion_consider(&self->suggestion, name);
+    return ++self->seen < HAUL__SUGGESTION_CANDIDATES;
+}
+
+/* Looks beside the first part of the path that is missing. */
+static void suggest(const haul_request *request, char *real, haul_error *error) {
+    char missing[HAUL_LOCATOR_MAX];
+    haul__os_info info;
+    do {
+        (void)snprintf(missing, sizeof missing, "%s", haul__name_leaf(real));
+        cut_to_folder(real);
+    } while (*missing && !haul__os_stat(real, &info, NULL));
+    neighbours near = {.suggestion.wanted = missing};
+    if (may_reach(request, real))
+        haul__os_list(real, consider, &near, NULL);
+    haul__suggestion_append(&near.suggestion, "check the name", error);
+}
+
+static bool open_checked(const haul_request *request, const char *path, open_file *opened, haul_error *error) {
+    if (haul__os_open_unlinked(path, &opened->file, &opened->info))
+        return true;
+    char real[HAUL_LOCATOR_MAX];
+    if (!resolve(request, path, real, error))
+        return false;
+    if (haul__os_open(real, &opened->file, &opened->info, error))
+        return true;
+    if (error->code == HAUL_ERROR_NOT_FOUND)
+        suggest(request, real, error);
+    return false;
+}
+
+static bool read_file(haul_request *request, const char *path, haul_error *error) {
+    open_file opened;
+    if (!open_checked(request, path, &opened, error))
+        return false;
+    haul_description description = describe(&opened.info);
+    bool ok = true, wanted = haul_request_describe(request, &description);
+    for (uint64_t at = 0; ok && wanted && at < description.size;) {
+        size_t size = 0;
+        void *room = haul_request_room(request, &size);
+        size = (size_t)HAUL__MIN(HAUL__MIN(size, LARGEST_READ), description.size - at);
+        ok = !room || haul__os_read_at(opened.file, at, room, &size, error);
+        wanted = ok && room && size && haul_request_send(request, room, size);
+        at += size;
+    }
+    haul__os_close(opened.file);
+    return ok;
+}
+
+static bool follows(void *user, const char *name, const char *target) {
+    (void)name;
+    return may_reach(user, target);
+}
+
+static bool list_name(void *user, const char *name) {
+    return haul_request_list(user, name);
+}
+
+static bool inspect(const haul_allocator *allocator, haul_request *request, const char *path, haul_error *error) {
+    char real[HAUL_LOCATOR_MAX];
+    haul__os_info info;
+    if (!resolve(request, path, real, error) || !haul__os_stat(real, &info, error))
+        return false;
+    haul_description description = describe(&info);
+    if (request->operation == HAUL_OPERATION_STAT)
+        return haul_request_describe(request, &description);
+    if (!description.is_folder)
+        return haul_request_list(request, "");
+    return haul__walk(allocator, real, &(haul__walker){.follows = follows, .on_file = list_name, .user = request},
+                      error);
+}
+
+static bool write_file(const haul_request *request, const char *path, haul_error *error) {
+    char real[HAUL_LOCATOR_MAX], folder[HAUL_LOCATOR_MAX];
+    if (!resolve(request, path, real, error))
+        return false;
+    memcpy(folder, real, strlen(real) + 1);
+    cut_to_folder(folder);
+    haul__os_draft draft;
+    if (!haul__os_make_folders(folder, error) || !haul__os_draft_open(&draft, folder, error))
+        return false;
+    if (haul__os_draft_write(&draft, 0, request->data, request->size, error))
+        return haul__os_draft_commit(&draft, real, true, error);
+    haul__os_draft_discard(&draft);
+    return false;
+}
+
+/* A link is removed itself, so both it and its target must lie where writing is allowed. */
+static bool remove_file(const haul_request *request, const char *path, haul_error *error) {
+    char real[HAUL_LOCATOR_MAX], folder[HAUL_LOCATOR_MAX];
+    if (!resolve(request, path, real, error))
+        return false;
+    memcpy(folder, path, strlen(path) + 1);
+    cut_to_folder(folder);
+    return (strcmp(real, path) == 0 || resolve(request, folder, real, error)) && haul__os_remove(path, error);
+}
+
+static bool perform(const haul_allocator *allocator, haul_request *request, haul_error *error) {
+    char path[HAUL_LOCATOR_MAX];
+    if (!haul_locator_to_path(request->locator, HAUL_PATH_NATIVE, path, sizeof path, error))
+        return false;
+    switch (request->operation) {
+    case HAUL_OPERATION_READ:
+        return read_file(request, path, error);
+    case HAUL_OPERATION_WRITE:
+        return write_file(request, path, error);
+    case HAUL_OPERATION_REMOVE:
+        return remove_file(request, path, error);
+    default:
+        return inspect(allocator, request, path, error);
+    }
+}
+
+static void start(void *user, haul_request *request) {
+    haul_error error = {0};
+    haul_request_finish(request, perform(user, request, &error) ? NULL : &error);
+}
+
+static bool open_archive(void *user, haul_request *request, haul_file *file, haul_error *error) {
+    char path[HAUL_LOCATOR_MAX];
+    open_file opened;
+    if (!haul_locator_to_path(request->locator, HAUL_PATH_NATIVE, path, sizeof path, error) ||
+        !open_checked(request, path, &opened, error))
+        return false;
+    file->description = describe(&opened.info);
+    bool is_mapped = request->immutable && haul__os_map(user, opened.file, opened.info.size, &file->bytes);
+    if (!is_mapped && (file->handle = haul__alloc(user, sizeof opened))) {
+        memcpy(file->handle, &opened, sizeof opened);
+        return true;
+    }
+    haul__os_close(opened.file);
+    return is_mapped || haul__fail_memory(error);
+}
+
+static bool read_at(void *user, void *handle, uint64_t offset, void *out, size_t size, haul_error *error) {
+    (void)user;
+    size_t count = size;
+    return haul__os_read_at(((open_file *)handle)->file, offset, out, &count, error) &&
+           (count == size || haul__fail(error, HAUL_ERROR_TRUNCATED,
+                                        "it has shrunk to under %" PRIu64 " bytes; try again", offset + size));
+}
+
+static bool changed(void *user, void *handle) {
+    (void)user;
+    const open_file *opened = handle;
+    haul__os_info now;
+    return !haul__os_file_stat(opened->file, &now) || now.size != opened->info.size ||
+           now.modified != opened->info.modified;
+}
+
+static void close_file(void *user, void *handle) {
+    haul__os_close(((open_file *)handle)->file);
+    haul__free(user, handle, sizeof(open_file));
+}
+
+haul_protocol haul__file_protocol(const haul_allocator *allocator) {
+    return (haul_protocol){.scheme = "file",
+                           .user = (void *)allocator,
+                           .start = start,
+                           .open = open_archive,
+                           .read_at = read_at,
+                           .changed = changed,
+                           .close_file = close_file};
+}

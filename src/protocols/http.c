@@ -1,0 +1,207 @@
+/* http and https: runs exchanges on one libcurl multi handle. Only `poll` touches libcurl's state. */
+#include "protocols/builtin.h"
+
+#include "base/error.h"
+#include "platform/system.h"
+#include "protocols/http_exchange.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { DEFAULT_TIMEOUT_MS = 15000, DEFAULT_CONNECTIONS = 6, MULTIPLEXED_REQUESTS = 64 };
+
+typedef struct client {
+    haul__mutex mutex; /* for `pending`, and for setting `multi` */
+    haul__list pending, active;
+    CURLM *multi; /* made on first use, since starting TLS costs milliseconds that a local store should not pay */
+    atomic_bool is_multiplexed;
+    int max_connections;
+    haul__http_settings settings;
+    haul__arena texts;
+} client;
+
+static void wake(void *user) {
+    client *self = user;
+    haul__mutex_lock(&self->mutex);
+    if (self->multi)
+        curl_multi_wakeup(self->multi);
+    haul__mutex_unlock(&self->mutex);
+}
+
+static void start(void *user, haul_request *request) {
+    client *self = user;
+    haul__exchange *exchange = haul__alloc_zeroed(self->settings.allocator, 1, sizeof *exchange);
+    if (!exchange) {
+        haul_error error;
+        (void)haul__fail_memory(&error);
+        haul_request_finish(request, &error);
+        return;
+    }
+    exchange->settings = &self->settings;
+    exchange->request = request;
+    haul__mutex_lock(&self->mutex);
+    haul__list_append(&self->pending, &exchange->link);
+    haul__mutex_unlock(&self->mutex);
+    wake(self);
+}
+
+static int capacity(void *user) {
+    client *self = user;
+    return self->is_multiplexed ? HAUL__MAX(MULTIPLEXED_REQUESTS, self->max_connections) : self->max_connections;
+}
+
+static CURLM *create_multi(const client *self) {
+    if (curl_global_init(CURL_GLOBAL_DEFAULT))
+        return NULL;
+    CURLM *multi = curl_multi_init();
+    if (!multi) {
+        curl_global_cleanup();
+        return NULL;
+    }
+    curl_multi_setopt(multi, CURLMOPT_MAX_TOTAL_CONNECTIONS, (long)self->max_connections);
+    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)self->max_connections);
+    return multi;
+}
+
+static void end(client *self, haul__exchange *exchange, CURLcode result) {
+    haul__exchange_end(exchange, result);
+    haul__free(self->settings.allocator, exchange, sizeof *exchange);
+}
+
+static void activate(client *self, haul__exchange *exchange) {
+    if (!self->multi || curl_multi_add_handle(self->multi, exchange->curl))
+        end(self, exchange, CURLE_OUT_OF_MEMORY);
+    else
+        haul__list_append(&self->active, &exchange->link);
+}
+
+static void deactivate(client *self, haul__exchange *exchange) {
+    haul__list_remove(&self->active, &exchange->link);
+    curl_multi_remove_handle(self->multi, exchange->curl);
+}
+
+/* True if there is no reason to wait. */
+static bool adopt_pending(client *self) {
+    bool is_first = !self->multi;
+    CURLM *multi = is_first ? create_multi(self) : self->multi;
+    haul__mutex_lock(&self->mutex);
+    self->multi = multi;
+    haul__link *link = self->pending.first;
+    self->pending = (haul__list){0};
+    haul__mutex_unlock(&self->mutex);
+    bool any = link || is_first;
+    for (haul__link *next; link; link = next) {
+        next = link->next;
+        haul__exchange *exchange = HAUL__CONTAINER(link, haul__exchange, link);
+        if (haul__exchange_prepare(exchange))
+            activate(self, exchange);
+        else
+            end(self, exchange, CURLE_FAILED_INIT);
+    }
+    return any;
+}
+
+static void end_finished(client *self) {
+    int left;
+    for (const CURLMsg *message; (message = curl_multi_info_read(self->multi, &left));) {
+        CURLcode result = message->data.result;
+        char *private_data = NULL;
+        long version = 0;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private_data);
+        curl_easy_getinfo(message->easy_handle, CURLINFO_HTTP_VERSION, &version);
+        self->is_multiplexed = version >= CURL_HTTP_VERSION_2_0;
+        haul__exchange *exchange = (void *)private_data;
+        deactivate(self, exchange);
+        if (haul__exchange_redirects(exchange, result))
+            activate(self, exchange);
+        else
+            end(self, exchange, result);
+    }
+}
+
+/* libcurl's own limit counts whole seconds of average speed, which would cut off a slow download that still moves. */
+static void end_abandoned(client *self) {
+    uint64_t now = haul__now(), longest = self->settings.timeout_ms * HAUL__MILLISECOND;
+    for (haul__link *link = self->active.first, *next; link; link = next) {
+        next = link->next;
+        haul__exchange *exchange = HAUL__CONTAINER(link, haul__exchange, link);
+        if (haul_request_cancelled(exchange->request) ||
+            (exchange->last_moved && now > exchange->last_moved + longest)) {
+            deactivate(self, exchange);
+            (void)snprintf(exchange->detail, sizeof exchange->detail, "timed out after %u ms of silence",
+                           (unsigned)self->settings.timeout_ms);
+            end(self, exchange, CURLE_OPERATION_TIMEDOUT);
+        }
+    }
+}
+
+static void poll_client(void *user, uint32_t wait_ms) {
+    client *self = user;
+    bool has_news = adopt_pending(self);
+    if (!self->multi)
+        return;
+    int running;
+    if (wait_ms && !has_news)
+        curl_multi_poll(self->multi, NULL, 0, (int)HAUL__MIN(wait_ms, self->settings.timeout_ms / 8 + 1), NULL);
+    curl_multi_perform(self->multi, &running);
+    end_finished(self);
+    end_abandoned(self);
+}
+
+static void close_client(void *user) {
+    client *self = user;
+    const haul_allocator *allocator = self->settings.allocator;
+    if (self->multi) {
+        curl_multi_cleanup(self->multi);
+        curl_global_cleanup();
+    }
+    haul__mutex_destroy(&self->mutex);
+    haul__arena_free(allocator, &self->texts);
+    haul__free(allocator, self, sizeof *self);
+}
+
+static bool is_header_line(const char *line) {
+    size_t name = strcspn(line, ": \t");
+    return name && line[name] == ':' && !strpbrk(line, "\r\n");
+}
+
+static bool copy_settings(client *self, const haul_http_options *options, haul_error *error) {
+    haul__http_settings *settings = &self->settings;
+    while (options->headers && options->headers[settings->header_count])
+        if (!is_header_line(options->headers[settings->header_count++]))
+            return haul__fail(error, HAUL_ERROR_ARGUMENT,
+                              "HTTP header %zu is malformed; write it as \"Name: value\", on one line",
+                              settings->header_count);
+    settings->headers = haul__arena_alloc(settings->allocator, &self->texts, settings->header_count * sizeof(char *));
+    bool ok = settings->headers != NULL;
+    for (size_t i = 0; ok && options->headers && i < settings->header_count; i++)
+        ok = (settings->headers[i] = haul__arena_text(settings->allocator, &self->texts, options->headers[i])) != NULL;
+    if (ok && options->ca_file)
+        ok = (settings->ca_file = haul__arena_text(settings->allocator, &self->texts, options->ca_file)) != NULL;
+    return ok || haul__fail_memory(error);
+}
+
+bool haul__http_protocol(const haul_allocator *allocator, const haul_http_options *options, haul_protocol *protocol,
+                         haul_error *error) {
+    client *self = haul__alloc_zeroed(allocator, 1, sizeof *self);
+    if (!self)
+        return haul__fail_memory(error);
+    haul__mutex_init(&self->mutex);
+    self->max_connections = options->max_connections > 0 ? options->max_connections : DEFAULT_CONNECTIONS;
+    self->settings.allocator = allocator;
+    self->settings.timeout_ms = options->timeout_ms ? options->timeout_ms : DEFAULT_TIMEOUT_MS;
+    if (!copy_settings(self, options, error)) {
+        close_client(self);
+        return false;
+    }
+    *protocol = (haul_protocol){.scheme = "http",
+                                .user = self,
+                                .remote = true,
+                                .start = start,
+                                .capacity = capacity,
+                                .poll = poll_client,
+                                .wake = wake,
+                                .close = close_client};
+    return true;
+}

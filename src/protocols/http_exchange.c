@@ -1,0 +1,299 @@
+#include "protocols/http_exchange.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/names.h"
+#include "platform/system.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_REDIRECTS = 10, LONGEST_ERROR_BODY = 64 * 1024, RECEIVE_BUFFER = 256 * 1024 };
+
+static long status_of(const haul__exchange *exchange) {
+    long status = 0;
+    curl_easy_getinfo(exchange->curl, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+static const char *header_of(const haul__exchange *exchange, const char *name) {
+    struct curl_header *header;
+    return curl_easy_header(exchange->curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : "";
+}
+
+static bool names_markup(const char *locator) {
+    static const char *const endings[] = {".html", ".htm", ".xhtml", ".shtml"};
+    char path[HAUL_LOCATOR_MAX];
+    (void)snprintf(path, sizeof path, "%.*s", (int)strcspn(locator, "?"), locator);
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (haul__ends_like(path, endings[i]))
+            return true;
+    return false;
+}
+
+/* The label alone is not enough: scripts often send other things as text/html. */
+static bool is_web_page(const haul__exchange *exchange, const char *data, size_t size) {
+    char start[256];
+    (void)snprintf(start, sizeof start, "%.*s", (int)HAUL__MIN(size, sizeof start - 1), data);
+    const char *text = start + strspn(start, " \t\r\n\xEF\xBB\xBF"), *type = header_of(exchange, "Content-Type");
+    bool looks_so = haul__starts_like(type, "text/html")
+                        ? *text == '<' || exchange->request->operation == HAUL_OPERATION_STAT
+                        : !*type && (haul__starts_like(text, "<!doctype html") || haul__starts_like(text, "<html"));
+    return looks_so && !names_markup(exchange->request->locator);
+}
+
+static bool describe(haul__exchange *exchange, const char *data, size_t size) {
+    exchange->has_begun = true;
+    if (is_web_page(exchange, data, size))
+        return haul__fail(&exchange->error, HAUL_ERROR_WEB_PAGE,
+                          "%s: a web page arrived in place of the file; check that the file is published, and that no "
+                          "login or captive portal is in the way",
+                          haul__show(exchange->request->locator).text);
+    haul_description description = {.size = HAUL_SIZE_UNKNOWN};
+    curl_off_t length = -1;
+    curl_easy_getinfo(exchange->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    if (status_of(exchange) == 206) {
+        const char *range = header_of(exchange, "Content-Range"), *total = strchr(range, '/');
+        if (!haul__starts_like(range, "bytes ") || !total)
+            return haul__fail(&exchange->error, HAUL_ERROR_NETWORK,
+                              "%s answered 206 with no usable Content-Range; check the server",
+                              haul__show(exchange->request->locator).text);
+        description.offset = strtoull(range + 6, NULL, 10);
+        description.size = total[1] == '*' ? HAUL_SIZE_UNKNOWN : strtoull(total + 1, NULL, 10);
+    } else if (length >= 0 && !*header_of(exchange, "Content-Encoding")) {
+        description.size = (uint64_t)length;
+    }
+    const char *tag = header_of(exchange, "ETag");
+    tag = *tag ? tag : header_of(exchange, "Last-Modified");
+    if (*tag)
+        memcpy(description.version, haul__hash_hex(haul__hash_of(tag, strlen(tag))).text, sizeof(haul__hex));
+    return haul_request_describe(exchange->request, &description);
+}
+
+static size_t on_body(char *data, size_t one, size_t size, void *user) {
+    haul__exchange *exchange = user;
+    (void)one;
+    exchange->last_moved = haul__now();
+    /* Other bodies are read only to keep the connection. */
+    if (exchange->request->operation != HAUL_OPERATION_READ || (!exchange->has_begun && status_of(exchange) / 100 != 2))
+        return (exchange->discarded += size) <= LONGEST_ERROR_BODY ? size : 0;
+    return (exchange->has_begun || describe(exchange, data, size)) && haul_request_send(exchange->request, data, size)
+               ? size
+               : 0;
+}
+
+static size_t on_header(char *data, size_t one, size_t size, void *user) {
+    (void)data, (void)one;
+    ((haul__exchange *)user)->last_moved = haul__now();
+    return size;
+}
+
+static int on_connected(void *user, char *remote, char *local, int remote_port, int local_port) {
+    (void)remote, (void)local, (void)remote_port, (void)local_port;
+    ((haul__exchange *)user)->last_moved = haul__now();
+    return CURL_PREREQFUNC_OK;
+}
+
+static int on_progress(void *user, curl_off_t to_download, curl_off_t downloaded, curl_off_t to_upload,
+                       curl_off_t uploaded) {
+    haul__exchange *exchange = user;
+    (void)to_download, (void)downloaded, (void)to_upload;
+    if (uploaded != exchange->uploaded)
+        exchange->last_moved = haul__now();
+    exchange->uploaded = uploaded;
+    return 0;
+}
+
+static bool add_header(haul__exchange *exchange, const char *line) {
+    struct curl_slist *longer = curl_slist_append(exchange->headers, line);
+    exchange->headers = longer ? longer : exchange->headers;
+    return longer != NULL;
+}
+
+static bool aim(haul__exchange *exchange) {
+    const haul__http_settings *settings = exchange->settings;
+    curl_slist_free_all(exchange->headers);
+    exchange->headers = NULL;
+    exchange->last_moved = 0;
+    exchange->discarded = 0;
+    bool ok = true;
+    for (size_t i = 0; exchange->request->named_host && !exchange->has_left_origin && i < settings->header_count; i++)
+        ok = ok && add_header(exchange, settings->headers[i]);
+    /* An empty value removes what libcurl would add for a form. */
+    if (exchange->request->operation == HAUL_OPERATION_WRITE)
+        ok = ok && add_header(exchange, "Content-Type:") && add_header(exchange, "Expect:");
+    curl_easy_setopt(exchange->curl, CURLOPT_HTTPHEADER, exchange->headers);
+    curl_easy_setopt(exchange->curl, CURLOPT_CURLU, exchange->url);
+    return ok || haul__fail_memory(&exchange->error);
+}
+
+static bool set_method(haul__exchange *exchange) {
+    const haul_request *request = exchange->request;
+    CURL *curl = exchange->curl;
+    char range[32];
+    switch (request->operation) {
+    case HAUL_OPERATION_READ:
+        /* A range of an encoded body would count other bytes. */
+        (void)snprintf(range, sizeof range, "%" PRIu64 "-", request->offset);
+        return !(request->offset ? curl_easy_setopt(curl, CURLOPT_RANGE, range)
+                                 : curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, ""));
+    case HAUL_OPERATION_WRITE:
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->size);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->size ? request->data : "");
+        curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+        curl_easy_setopt(curl, CURLOPT_XFERINFODATA, exchange);
+        curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+        return !curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT");
+    case HAUL_OPERATION_REMOVE:
+        return !curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "DELETE");
+    default:
+        return !curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    }
+}
+
+bool haul__exchange_prepare(haul__exchange *exchange) {
+    const haul__http_settings *settings = exchange->settings;
+    const char *locator = exchange->request->locator;
+    char url[HAUL_LOCATOR_MAX];
+    if (exchange->request->operation == HAUL_OPERATION_LIST)
+        return haul__fail(&exchange->error, HAUL_ERROR_UNSUPPORTED,
+                          "%s cannot be listed over HTTP without a catalog; publish it with haul pack",
+                          haul__show(locator).text);
+    if (!haul_locator_to_url(locator, url, sizeof url, &exchange->error))
+        return false;
+    CURL *curl = exchange->curl = curl_easy_init();
+    exchange->url = curl_url();
+    if (!curl || !exchange->url || !set_method(exchange) ||
+        (settings->ca_file && curl_easy_setopt(curl, CURLOPT_CAINFO, settings->ca_file)))
+        return haul__fail_memory(&exchange->error);
+    CURLUcode parsed = curl_url_set(exchange->url, CURLUPART_URL, url, CURLU_PATH_AS_IS);
+    if (parsed)
+        return haul__fail(&exchange->error, HAUL_ERROR_LOCATOR, "%s is no URL (%s); check the host and port",
+                          haul__show(locator).text, curl_url_strerror(parsed));
+    if (settings->ca_file)
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, exchange);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->detail);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
+    curl_easy_setopt(curl, CURLOPT_PREREQDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "haul/" HAUL_VERSION);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)settings->timeout_ms);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
+    /* Only TLS can turn out to be HTTP/2, and so be worth waiting for. */
+    curl_easy_setopt(curl, CURLOPT_PIPEWAIT, (long)haul__starts_like(url, "https:"));
+    return aim(exchange);
+}
+
+static bool has_part(CURLU *url, CURLUPart part, const char *expected) {
+    char *text = NULL;
+    bool same = !curl_url_get(url, part, &text, CURLU_DEFAULT_PORT) && expected && strlen(text) == strlen(expected) &&
+                haul__starts_like(text, expected);
+    curl_free(text);
+    return same;
+}
+
+static bool same_part(CURLU *a, CURLU *b, CURLUPart part) {
+    char *text = NULL;
+    bool same = !curl_url_get(a, part, &text, CURLU_DEFAULT_PORT) && has_part(b, part, text);
+    curl_free(text);
+    return same;
+}
+
+/* libcurl's own following would send custom headers to any host, and let https drop to http. */
+bool haul__exchange_redirects(haul__exchange *exchange, CURLcode result) {
+    long status = status_of(exchange);
+    haul_operation operation = exchange->request->operation;
+    bool keeps_method = status == 307 || status == 308;
+    bool only_reads = operation == HAUL_OPERATION_READ || operation == HAUL_OPERATION_STAT;
+    if ((result && result != CURLE_WRITE_ERROR) || !(keeps_method || (only_reads && status >= 301 && status <= 303)) ||
+        !*header_of(exchange, "Location"))
+        return false;
+    haul__shown shown = haul__show(exchange->request->locator);
+    if (++exchange->redirects > MOST_REDIRECTS)
+        return haul__fail(&exchange->error, HAUL_ERROR_LIMIT, "%s is past the limit of %d redirects; check the server",
+                          shown.text, MOST_REDIRECTS);
+    CURLU *from = exchange->url, *to = curl_url_dup(from);
+    if (!to)
+        return haul__fail_memory(&exchange->error);
+    bool is_safe =
+        !curl_url_set(to, CURLUPART_URL, header_of(exchange, "Location"), CURLU_URLENCODE | CURLU_ALLOW_SPACE) &&
+        (has_part(to, CURLUPART_SCHEME, "https") || same_part(from, to, CURLUPART_SCHEME));
+    exchange->has_left_origin |= !same_part(from, to, CURLUPART_SCHEME) || !same_part(from, to, CURLUPART_HOST) ||
+                                 !same_part(from, to, CURLUPART_PORT);
+    if (exchange->has_left_origin) {
+        curl_url_set(to, CURLUPART_USER, NULL, 0);
+        curl_url_set(to, CURLUPART_PASSWORD, NULL, 0);
+    }
+    exchange->url = to;
+    curl_url_cleanup(from);
+    if (!is_safe)
+        return haul__fail(
+            &exchange->error, HAUL_ERROR_NOT_ALLOWED,
+            "%s redirects to a less safe scheme or to no URL, which haul does not follow; check the server",
+            shown.text);
+    return aim(exchange);
+}
+
+/* These two return whether the fault may pass. */
+static bool explain_status(haul__exchange *exchange, long status) {
+    bool may_pass = status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+    int code = HAUL_ERROR_NETWORK;
+    const char *advice = may_pass ? "try again later" : "check the server";
+    if (status == 404 || status == 410) {
+        code = HAUL_ERROR_NOT_FOUND;
+        advice = "check the name, and that the file is published";
+    } else if (status == 401 || status == 403) {
+        code = HAUL_ERROR_DENIED;
+        advice = "check the name, and the token or headers";
+    } else if (status == 416) {
+        code = HAUL_ERROR_TRUNCATED;
+        advice = "it is shorter than it should be, so upload it again";
+    }
+    haul__error_set(&exchange->error, code, "%s answered HTTP %ld; %s", haul__show(exchange->request->locator).text,
+                    status, advice);
+    return may_pass;
+}
+
+static bool explain_result(haul__exchange *exchange, CURLcode result) {
+    bool is_tls = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
+    int code = result == CURLE_OPERATION_TIMEDOUT ? HAUL_ERROR_TIMEOUT
+               : result == CURLE_PARTIAL_FILE     ? HAUL_ERROR_TRUNCATED
+                                                  : HAUL_ERROR_NETWORK;
+    haul__error_set(&exchange->error, code, "%s: %s; %s", haul__show(exchange->request->locator).text,
+                    *exchange->detail ? exchange->detail : curl_easy_strerror(result),
+                    is_tls ? "check the server's certificate, or give its authority as ca_file (--ca-file)"
+                           : "check the connection and the server");
+    return !is_tls && result != CURLE_BAD_CONTENT_ENCODING && result != CURLE_URL_MALFORMAT &&
+           result != CURLE_UNSUPPORTED_PROTOCOL;
+}
+
+void haul__exchange_end(haul__exchange *exchange, CURLcode result) {
+    haul_request *request = exchange->request;
+    bool may_pass = false;
+    curl_off_t wait_s = 0;
+    if (exchange->curl && !exchange->error.code) {
+        long status = status_of(exchange);
+        curl_easy_getinfo(exchange->curl, CURLINFO_RETRY_AFTER, &wait_s);
+        if (status >= 300)
+            may_pass = explain_status(exchange, status);
+        else if (result)
+            may_pass = explain_result(exchange, result);
+        else if (!exchange->has_begun &&
+                 (request->operation == HAUL_OPERATION_READ || request->operation == HAUL_OPERATION_STAT))
+            describe(exchange, "", 0);
+    }
+    curl_easy_cleanup(exchange->curl);
+    curl_url_cleanup(exchange->url);
+    curl_slist_free_all(exchange->headers);
+    if (may_pass)
+        haul_request_retry(request, &exchange->error, wait_s > 0 ? (uint32_t)HAUL__MIN(wait_s, 1000000) * 1000 : 0);
+    else
+        haul_request_finish(request, exchange->error.code ? &exchange->error : NULL);
+}

@@ -1,0 +1,42 @@
+/* What a Locator means to a store, and whether the store may go there. None of this needs the lock. */
+#ifndef HAUL_SOURCES_ADDRESS_H
+#define HAUL_SOURCES_ADDRESS_H
+
+#include "sources/sources.h"
+
+#include <haul/locator.h>
+
+typedef struct haul__address {
+    haul__source *source;
+    bool named_host, is_writable;
+    /* `key` is the one spelling: the Source's prefix, the path within it, "?instructor" and "#fragment". */
+    size_t path_at, path_end, fragment_at, length;
+    char key[HAUL_LOCATOR_MAX];
+} haul__address;
+
+/* A Locator with no scheme starts from `base`. */
+bool haul__address_resolve(const haul__sources *sources, haul__source *base, const char *locator,
+                           haul__address *address, haul_error *error);
+
+/* The entry's name, which is no longer than the path. "" if it has none, as with %2F. Returns its length. */
+size_t haul__address_name(const haul__address *address, char *name);
+
+/* What to ask the Protocol for: `path` is spelt, and may end in "?instructor". */
+bool haul__source_locator(const haul__source *source, haul_span path, char *out, haul_error *error);
+
+static inline haul_span haul__address_request(const haul__address *address) {
+    return (haul_span){address->key + address->path_at, address->fragment_at - address->path_at};
+}
+
+/* A place that the program names, by OS path or absolute Locator. */
+typedef struct haul__location {
+    char typed[HAUL_LOCATOR_MAX], real[HAUL_LOCATOR_MAX]; /* before and after links are resolved */
+    haul_span scheme, query;
+} haul__location;
+
+bool haul__location_parse(const char *text, haul__location *location, haul_error *error);
+
+haul__source *haul__source_named(const haul__sources *sources, const char *scheme, size_t length);
+bool haul__may_reach(const haul__ports *ports, const char *locator, bool to_write);
+
+#endif

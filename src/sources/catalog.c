@@ -1,0 +1,186 @@
+#include "sources/catalog.h"
+
+#include "base/error.h"
+#include "base/names.h"
+
+#include <jansson.h>
+#include <string.h>
+
+typedef struct parser {
+    const haul_allocator *allocator;
+    haul__catalog *catalog;
+    haul_error *error;
+} parser;
+
+static const char *const carried_keys[] = {"ids", "aliases", "tags", "variants"};
+
+const char *haul__pattern_copy(const haul_allocator *allocator, haul__arena *arena, const char *text) {
+    char *copy = haul__arena_text(allocator, arena, text);
+    for (char *at = copy; at && (at = strchr(at, '\\'));)
+        *at = '/';
+    return !copy || haul__name_tidy(copy) ? copy : "";
+}
+
+bool haul__patterns_match(const haul__patterns *patterns, const char *name) {
+    for (size_t i = 0; i < patterns->count; i++)
+        if (haul__pattern_matches(patterns->items[i], name))
+            return true;
+    return false;
+}
+
+static bool check_keys(const parser *self, json_t *object, const char *const *known, const char *advice) {
+    for (void *field = json_object_iter(object); field; field = json_object_iter_next(object, field)) {
+        haul__suggestion suggestion = {.wanted = json_object_iter_key(field)};
+        const char *const *candidate = known;
+        for (; *candidate && strcmp(*candidate, suggestion.wanted) != 0; candidate++)
+            haul__suggestion_consider(&suggestion, *candidate);
+        if (!*candidate) {
+            haul__error_set(self->error, HAUL_ERROR_CATALOG, "the key \"%s\" is unknown", suggestion.wanted);
+            haul__suggestion_append(&suggestion, advice, self->error);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool fail_kind(const parser *self, const char *key, const char *kind) {
+    return haul__fail(self->error, HAUL_ERROR_CATALOG, "\"%s\" must be %s", key, kind);
+}
+
+static bool read_text(const parser *self, const json_t *object, const char *key, const char **text) {
+    const json_t *value = json_object_get(object, key);
+    if (!value)
+        return true;
+    if (!json_string_length(value))
+        return fail_kind(self, key, "a string that is not empty");
+    *text = haul__arena_text(self->allocator, &self->catalog->arena, json_string_value(value));
+    return *text || haul__fail_memory(self->error);
+}
+
+static bool read_patterns(const parser *self, const json_t *object, const char *key, haul__patterns *patterns) {
+    const json_t *array = json_object_get(object, key);
+    if (!array)
+        return true;
+    if (!json_is_array(array))
+        return fail_kind(self, key, "a list of strings");
+    patterns->items =
+        haul__arena_alloc(self->allocator, &self->catalog->arena, json_array_size(array) * sizeof(char *));
+    if (!patterns->items)
+        return haul__fail_memory(self->error);
+    for (; patterns->count < json_array_size(array); patterns->count++) {
+        const char *text = json_string_value(json_array_get(array, patterns->count));
+        if (!text)
+            return fail_kind(self, key, "a list of strings");
+        const char *copy = patterns->items[patterns->count] =
+            haul__pattern_copy(self->allocator, &self->catalog->arena, text);
+        if (!copy)
+            return haul__fail_memory(self->error);
+        if (!*copy)
+            return haul__fail(self->error, HAUL_ERROR_CATALOG,
+                              "\"%s\" in \"%s\" names nothing inside the Source; write it relative to this file", text,
+                              key);
+    }
+    return true;
+}
+
+static bool read_bundle(const parser *self, json_t *object, haul__catalog_bundle *bundle) {
+    if (!json_is_object(object))
+        return haul__fail(self->error, HAUL_ERROR_CATALOG, "it must be an object");
+    if (!check_keys(self, object, (const char *const[]){"name", "file", "size", "assets", NULL},
+                    "use name, file, size or assets") ||
+        !read_text(self, object, "name", &bundle->name) || !read_text(self, object, "file", &bundle->file) ||
+        !read_patterns(self, object, "assets", &bundle->assets))
+        return false;
+    const json_t *size = json_object_get(object, "size");
+    if (size && (!json_is_integer(size) || json_integer_value(size) < 0))
+        return fail_kind(self, "size", "a whole number of bytes");
+    bundle->size = json_integer_value(size) ? (uint64_t)json_integer_value(size) : HAUL_SIZE_UNKNOWN;
+    if (!bundle->file && (!bundle->name || !bundle->assets.items))
+        return haul__fail(self->error, HAUL_ERROR_CATALOG,
+                          "give it a \"file\" that exists, or a \"name\" and \"assets\" for haul pack");
+    if (!bundle->name)
+        bundle->name = haul__arena_text(self->allocator, &self->catalog->arena, haul__show(bundle->file).text);
+    return bundle->name || haul__fail_memory(self->error);
+}
+
+static bool read_bundles(const parser *self, const json_t *array) {
+    haul__catalog *catalog = self->catalog;
+    if (array && !json_is_array(array))
+        return fail_kind(self, "bundles", "a list");
+    catalog->bundles =
+        haul__arena_alloc(self->allocator, &catalog->arena, json_array_size(array) * sizeof *catalog->bundles);
+    if (!catalog->bundles)
+        return haul__fail_memory(self->error);
+    for (size_t i = 0; i < json_array_size(array); catalog->bundle_count = ++i)
+        if (!read_bundle(self, json_array_get(array, i), &catalog->bundles[i]))
+            return haul__fail(self->error, self->error->code, "bundle %zu: %s", i + 1, self->error->message);
+    return true;
+}
+
+static bool read_release(const parser *self, const json_t *release) {
+    if (!release)
+        return true;
+    json_int_t format = json_integer_value(json_object_get(release, "format"));
+    if (format > HAUL__RELEASE_VERSION)
+        return haul__fail(self->error, HAUL_ERROR_UNSUPPORTED,
+                          "the release has format %" JSON_INTEGER_FORMAT ", and haul " HAUL_VERSION
+                          " reads format %d; upgrade haul",
+                          format, HAUL__RELEASE_VERSION);
+    if (!read_text(self, release, "index", &self->catalog->index))
+        return false;
+    return (format == HAUL__RELEASE_VERSION && self->catalog->index) ||
+           fail_kind(self, "release", "as haul pack wrote it; pack again");
+}
+
+static bool read_root(const parser *self, json_t *root) {
+    if (!json_is_object(root))
+        return haul__fail(self->error, HAUL_ERROR_CATALOG, "it must hold one object, in { }");
+    static const char *const keys[] = {"ids", "aliases", "tags", "variants", "exclude", "bundles", "release", NULL};
+    if (!read_release(self, json_object_get(root, "release")) ||
+        !check_keys(self, root, keys, "use ids, aliases, tags, variants, exclude or bundles") ||
+        !read_patterns(self, root, "exclude", &self->catalog->exclude) ||
+        !read_bundles(self, json_object_get(root, "bundles")))
+        return false;
+    json_t *carried = self->catalog->carried = json_object();
+    for (size_t i = 0; i < sizeof carried_keys / sizeof *carried_keys; i++) {
+        json_t *value = json_object_get(root, carried_keys[i]);
+        if (value && !json_is_object(value))
+            return fail_kind(self, carried_keys[i], "an object");
+        if (value && json_object_set(carried, carried_keys[i], value) != 0)
+            return haul__fail_memory(self->error);
+    }
+    return true;
+}
+
+bool haul__catalog_parse(const haul_allocator *allocator, const haul_bytes *text, const char *where,
+                         haul__catalog *catalog, haul_error *error) {
+    *catalog = (haul__catalog){0};
+    size_t mark = text->size >= 3 && memcmp(text->data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    json_error_t syntax;
+    json_t *root = json_loadb((const char *)text->data + mark, text->size - mark, JSON_REJECT_DUPLICATES, &syntax);
+    if (!root)
+        return haul__fail(error, HAUL_ERROR_CATALOG, "%s, line %d, column %d: %s; it must be JSON, saved as UTF-8",
+                          where, syntax.line, syntax.column, syntax.text);
+    haul_error cause = {0};
+    bool ok = read_root(&(parser){allocator, catalog, &cause}, root);
+    json_decref(root);
+    return ok || haul__fail(error, cause.code, "%s: %s", where, cause.message);
+}
+
+void haul__catalog_free(const haul_allocator *allocator, haul__catalog *catalog) {
+    json_decref(catalog->carried);
+    haul__arena_free(allocator, &catalog->arena);
+    *catalog = (haul__catalog){0};
+}
+
+bool haul__catalog_write_release(const haul_allocator *allocator, const haul__catalog *catalog, const char *index,
+                                 haul__buffer *out) {
+    json_t *root = json_pack("{s:{s:i,s:s}}", "release", "format", HAUL__RELEASE_VERSION, "index", index);
+    bool is_whole = root && (!catalog->carried || json_object_update(root, catalog->carried) == 0);
+    size_t size = is_whole ? json_dumpb(root, NULL, 0, JSON_INDENT(2)) : 0;
+    char *room = size ? haul__buffer_room(allocator, out, size) : NULL;
+    bool ok = room && json_dumpb(root, room, size, JSON_INDENT(2)) == size;
+    out->size += ok ? size : 0;
+    json_decref(root);
+    return ok && haul__buffer_append(allocator, out, "\n", 1);
+}

@@ -1,0 +1,45 @@
+/* haul.json. */
+#ifndef HAUL_SOURCES_CATALOG_H
+#define HAUL_SOURCES_CATALOG_H
+
+#include "base/memory.h"
+
+#define HAUL__CATALOG_NAME "haul.json"
+#define HAUL__RELEASE_VERSION 1
+#define HAUL__LOOSE_FOLDER "loose"
+
+typedef struct haul__patterns {
+    const char **items; /* names or patterns, tidied */
+    size_t count;
+} haul__patterns;
+
+typedef struct haul__catalog_bundle {
+    const char *name;
+    const char *file; /* NULL in a rule for haul pack */
+    uint64_t size;
+    haul__patterns assets; /* `items` is NULL if it lists none */
+} haul__catalog_bundle;
+
+typedef struct haul__catalog {
+    haul__arena arena;
+    haul__catalog_bundle *bundles;
+    size_t bundle_count;
+    haul__patterns exclude;
+    const char *index;      /* the index's file, if this is a packed release */
+    struct json_t *carried; /* what a release keeps as it is */
+} haul__catalog;
+
+/* `where` names the file in messages. Free the catalog after a failure too. */
+bool haul__catalog_parse(const haul_allocator *allocator, const haul_bytes *text, const char *where,
+                         haul__catalog *catalog, haul_error *error);
+void haul__catalog_free(const haul_allocator *allocator, haul__catalog *catalog);
+
+/* Appends the catalog of a release that was packed from `catalog`, which may be zeroed. */
+bool haul__catalog_write_release(const haul_allocator *allocator, const haul__catalog *catalog, const char *index,
+                                 haul__buffer *out);
+
+/* Copies a name or pattern as people type it, with "\" or "./". NULL if memory ran out; "" if it leads out. */
+const char *haul__pattern_copy(const haul_allocator *allocator, haul__arena *arena, const char *text);
+bool haul__patterns_match(const haul__patterns *patterns, const char *name);
+
+#endif

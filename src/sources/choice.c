@@ -1,0 +1,214 @@
+#include "sources/choice.h"
+
+#include "base/error.h"
+
+/* For this long a bundle that failed goes after the loose External, so that its members do not each wait for it. */
+enum { REST_MS = 5000 };
+
+typedef struct candidate {
+    haul__bundle *bundle;
+    haul__entry entry;
+} candidate;
+
+/* Nearly every name is in one bundle, which needs no allocation. */
+typedef struct shortlist {
+    candidate first;
+    haul__buffer others;
+    size_t count;
+} shortlist;
+
+typedef enum standing { RESTING, IDLE, LOADING, LOADED } standing;
+
+int haul_bundle_never(void *user, const char *name, const haul_bundle_info *candidates, size_t count) {
+    (void)user, (void)name, (void)candidates, (void)count;
+    return HAUL_BUNDLE_DECLINE;
+}
+
+static candidate *candidate_at(shortlist *found, size_t i) {
+    return i ? &HAUL__ITEMS(found->others, candidate)[i - 1] : &found->first;
+}
+
+static bool was_tried(const haul__fetch *fetch, const haul__bundle *bundle) {
+    for (size_t i = 0; i < HAUL__COUNT(fetch->attempts, haul__attempt); i++)
+        if (HAUL__ITEMS(fetch->attempts, haul__attempt)[i].bundle == bundle)
+            return true;
+    return false;
+}
+
+static bool add(const haul__fetch *fetch, shortlist *found, candidate added, haul_error *error) {
+    if (was_tried(fetch, added.bundle))
+        return true;
+    for (size_t i = 0; !added.bundle->in_release && i < found->count; i++)
+        if (candidate_at(found, i)->bundle == added.bundle)
+            return true;
+    if (!found->count)
+        found->first = added;
+    else if (!haul__buffer_append(fetch->source->sources->allocator, &found->others, &added, sizeof added))
+        return haul__fail_memory(error);
+    found->count++;
+    return true;
+}
+
+static bool add_indexed(haul__fetch *fetch, shortlist *found, haul_error *error) {
+    haul__source *source = fetch->source;
+    haul__index_reader reader = {&source->index, NULL, error};
+    uint32_t number;
+    haul__unlock(source->sources->scheduler);
+    bool ok = haul__index_find(&reader, fetch->ticket.wanted.name, &number, &fetch->indexed);
+    haul__lock(source->sources->scheduler);
+    fetch->is_indexed = ok && number != HAUL__NO_ENTRY;
+    for (candidate next = {NULL, fetch->indexed}; ok && fetch->is_indexed;) {
+        ok = (next.bundle = haul__source_indexed_bundle(source, next.entry.bundle, error)) &&
+             add(fetch, found, next, error);
+        if (!ok || !(next.entry.flags & HAUL__ENTRY_REPEATS))
+            break;
+        ok = haul__index_entry(&reader, ++number, &next.entry, NULL);
+    }
+    if (!ok)
+        haul__error_prefix(error, haul__show(source->root).text);
+    return ok;
+}
+
+static bool is_known_to_lack(const haul__bundle *bundle, const char *name) {
+    const haul__contents *contents = bundle->contents;
+    return contents && contents->is_complete && !contents->index && !haul__named_find(&contents->members, name);
+}
+
+static bool gather(haul__fetch *fetch, shortlist *found, haul_error *error) {
+    const haul__source *source = fetch->source;
+    const char *name = fetch->ticket.wanted.name;
+    bool ok = !source->has_index || add_indexed(fetch, found, error);
+    for (const haul__listed *listed = (haul__listed *)haul__named_find(&source->listed, name); ok && listed;
+         listed = listed->next)
+        ok = add(fetch, found, (candidate){.bundle = listed->bundle}, error);
+    for (size_t i = 0; ok && *name && i < HAUL__COUNT(source->searched, void *); i++) {
+        haul__bundle *bundle = HAUL__ITEMS(source->searched, haul__bundle *)[i];
+        if ((!bundle->patterns.items || haul__patterns_match(&bundle->patterns, name)) &&
+            !is_known_to_lack(bundle, name))
+            ok = add(fetch, found, (candidate){.bundle = bundle}, error);
+    }
+    return ok && (!source->archive || add(fetch, found, (candidate){.bundle = source->archive}, error));
+}
+
+static bool has_entry_at_hand(const haul__fetch *fetch, const candidate *option) {
+    const haul__contents *contents = option->bundle->contents;
+    if (!contents || !haul__contents_is_streamed(contents))
+        return contents != NULL;
+    if (option->bundle->in_release)
+        return haul__spool_holds(contents, option->entry.offset, option->entry.offset + option->entry.extent);
+    const haul__member *member = (haul__member *)haul__named_find(&contents->members, fetch->ticket.wanted.name);
+    return member ? haul__spool_holds(contents, member->offset, member->offset + member->size)
+                  : haul__spool_holds(contents, 0, contents->high_water) && contents->is_whole;
+}
+
+static standing standing_of(const haul__fetch *fetch, const candidate *option) {
+    const haul__bundle *bundle = option->bundle;
+    if (has_entry_at_hand(fetch, option))
+        return LOADED;
+    /* A fetch that is older than the failure shares it, and learns so at no cost. */
+    if (bundle->failed_time && fetch->ticket.job.node.order >= bundle->failed_at && !bundle->download &&
+        haul__now() - bundle->failed_time < REST_MS * HAUL__MILLISECOND)
+        return RESTING;
+    return bundle->download || bundle->tickets ? LOADING : IDLE;
+}
+
+static bool is_smaller(const haul__bundle *a, const haul__bundle *b) {
+    return a->size != b->size ? a->size < b->size : a->rank < b->rank;
+}
+
+static candidate *best_of(const haul__fetch *fetch, shortlist *found, standing *best_standing) {
+    candidate *best = NULL;
+    for (size_t i = 0; i < found->count; i++) {
+        candidate *option = candidate_at(found, i);
+        standing its = standing_of(fetch, option);
+        if (!best || its > *best_standing || (its == *best_standing && is_smaller(option->bundle, best->bundle))) {
+            best = option;
+            *best_standing = its;
+        }
+    }
+    return best;
+}
+
+static void sort_by_rank(shortlist *found) {
+    for (size_t i = 1; i < found->count; i++)
+        for (size_t j = i; j && candidate_at(found, j)->bundle->rank < candidate_at(found, j - 1)->bundle->rank; j--) {
+            candidate earlier = *candidate_at(found, j);
+            *candidate_at(found, j) = *candidate_at(found, j - 1);
+            *candidate_at(found, j - 1) = earlier;
+        }
+}
+
+/* NULL if memory ran out. */
+static candidate *ask_program(haul__fetch *fetch, shortlist *found) {
+    haul__sources *sources = fetch->source->sources;
+    haul_bundle_info *infos = haul__alloc_zeroed(sources->allocator, found->count, sizeof *infos);
+    if (!infos)
+        return NULL;
+    sort_by_rank(found);
+    for (size_t i = 0; i < found->count; i++)
+        infos[i] = (haul_bundle_info){candidate_at(found, i)->bundle->name, candidate_at(found, i)->bundle->size};
+    haul__fetch_options options = fetch->options;
+    haul__unlock(sources->scheduler);
+    int picked = options.use_bundle(options.user, fetch->ticket.wanted.name, infos, found->count);
+    haul__lock(sources->scheduler);
+    haul__free(sources->allocator, infos, found->count * sizeof *infos);
+    standing now = IDLE;
+    candidate *best = best_of(fetch, found, &now);
+    return now <= IDLE && picked >= 0 && (size_t)picked < found->count ? candidate_at(found, (size_t)picked) : best;
+}
+
+static bool has_loose(const haul__fetch *fetch) {
+    const haul__source *source = fetch->source;
+    bool exists =
+        source->has_index ? fetch->is_indexed && (source->index.flags & HAUL__INDEX_HAS_LOOSE) : !source->archive;
+    return exists && !was_tried(fetch, NULL);
+}
+
+static void warn_resting(const haul__fetch *fetch, const haul__bundle *bundle) {
+    haul_error warning;
+    haul__error_set(&warning, HAUL_OK, "%s: the bundle %s failed a moment ago (%s); trying the loose file",
+                    fetch->ticket.wanted.name, bundle->name,
+                    bundle->failure ? bundle->failure->message : "out of memory");
+    haul__warn(fetch->source->sources, warning.message);
+}
+
+static haul__choice pick(haul__fetch *fetch, shortlist *found, bool may_call_back, haul_error *error) {
+    const haul__source *source = fetch->source;
+    bool never = fetch->options.use_bundle == HAUL_BUNDLE_NEVER;
+    standing best_standing = IDLE;
+    /* An archive that is the Source is no choice, so "never" does not apply to it. */
+    if (never && source->archive) {
+        *candidate_at(found, 0) = (candidate){.bundle = source->archive};
+        found->count = !was_tried(fetch, source->archive);
+    } else if (never) {
+        found->count = 0;
+    }
+    candidate *best = best_of(fetch, found, &best_standing);
+    if ((!best || best_standing == RESTING) && has_loose(fetch)) {
+        if (best)
+            warn_resting(fetch, best->bundle);
+        return HAUL__CHOICE_LOOSE;
+    }
+    if (!best)
+        return HAUL__CHOICE_NONE;
+    if (best_standing <= IDLE && fetch->options.use_bundle && !fetch->has_chosen && !fetch->options.is_stat &&
+        !source->archive) {
+        if (!may_call_back)
+            return HAUL__CHOICE_OWNERS;
+        if (!(best = ask_program(fetch, found)))
+            return (void)haul__fail_memory(error), HAUL__CHOICE_FAILED;
+    }
+    fetch->has_chosen = true;
+    fetch->ticket.entry = best->entry;
+    haul__ticket_attach(&fetch->ticket, best->bundle);
+    return HAUL__CHOICE_BUNDLE;
+}
+
+haul__choice haul__choose(haul__fetch *fetch, bool may_call_back, haul_error *error) {
+    shortlist found = {0};
+    haul__choice choice =
+        gather(fetch, &found, error) ? pick(fetch, &found, may_call_back, error) : HAUL__CHOICE_FAILED;
+    if (found.others.data)
+        haul__buffer_free(fetch->source->sources->allocator, &found.others);
+    return choice;
+}

@@ -1,0 +1,67 @@
+/* What is known of one version of an archive: its names, and where its bytes are. Counted, so that readers can
+ * finish after the bundle has moved on to another version. */
+#ifndef HAUL_SOURCES_CONTENTS_H
+#define HAUL_SOURCES_CONTENTS_H
+
+#include "archive/tar.h"
+#include "base/map.h"
+#include "sources/sources.h"
+
+/* An entry that was found by scanning. */
+typedef struct haul__member {
+    haul__named named;
+    uint64_t offset, size;
+    haul__tar_kind kind;
+    bool was_served;
+} haul__member;
+
+typedef struct haul__contents {
+    haul__sources *sources;
+    haul__bundle *bundle;
+    size_t references;
+    uint64_t id;
+    haul_description description;
+
+    /* Names: the release's index, its own, or members. */
+    haul__index *index, own_index;
+    haul__map members;
+    haul__arena arena;
+    bool is_complete; /* no further name can turn up, and the members no longer change */
+    bool had_index, lacks_end_marker;
+    uint64_t corrupt_name; /* the hash of the last one that failed to read */
+
+    /* Bytes: memory, a file, or the blocks of a download. */
+    haul_bytes memory;
+    bool is_file, is_open;
+    void *handle;
+    size_t handle_users;
+    haul__link idle;
+    haul__buffer blocks; /* of haul__spool_block *, by number */
+    uint64_t high_water; /* the furthest byte that ever arrived */
+    uint64_t last_asked;
+    bool is_whole; /* a download reached the end */
+} haul__contents;
+
+haul__contents *haul__contents_create(haul__bundle *bundle);
+void haul__contents_release(haul__contents *contents);
+
+static inline bool haul__contents_is_streamed(const haul__contents *contents) {
+    return !contents->memory.owner && !contents->is_file;
+}
+
+/* Takes note of a tar entry; the last of a name wins. `*member` is NULL for one that is no asset.
+ * It needs the lock only if others can see `contents`. */
+bool haul__contents_add(haul__contents *contents, haul__tar_entry *entry, haul__member **member, haul_error *error);
+
+/* Opens the bundle through its Protocol's `open`, and reads its index or scans it. It drops the lock.
+ * NULL with no error: it is compressed, and must be streamed. */
+haul__contents *haul__contents_open(haul__bundle *bundle, haul_error *error);
+
+/* Gives the medium of contents that are not streamed, opening the file again if need be. It may drop the lock.
+ * False with no error: the file is another one now. */
+bool haul__contents_acquire(haul__contents *contents, haul__medium *medium, haul_error *error);
+void haul__contents_let_go(haul__contents *contents);
+/* Between those two, without the lock. */
+bool haul__contents_changed(const haul__contents *contents, const haul__medium *medium);
+
+#endif

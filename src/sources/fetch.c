@@ -1,0 +1,386 @@
+#include "sources/fetch.h"
+
+#include "base/error.h"
+#include "sources/choice.h"
+#include "sources/download.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+/* What a step leaves to do. */
+typedef enum progress { GO_ON, WAIT, ENDED } progress;
+
+static haul__scheduler *scheduler_of(const haul__fetch *fetch) {
+    return fetch->source->sources->scheduler;
+}
+
+static const char *name_of(const haul__fetch *fetch) {
+    return fetch->ticket.wanted.name;
+}
+
+static void destroy(haul__fetch *fetch) {
+    const haul_allocator *allocator = fetch->source->sources->allocator;
+    haul__job_remove(scheduler_of(fetch), &fetch->ticket.job);
+    haul__ticket_detach(&fetch->ticket);
+    haul_bytes_release(&fetch->loose.bytes);
+    haul__buffer_free(allocator, &fetch->attempts);
+    haul__free(allocator, fetch, fetch->size);
+}
+
+static progress end(haul__fetch *fetch, const haul__fetched *fetched) {
+    if (!fetch->is_cancelled)
+        fetch->options.on_end(fetch->options.owner, fetched);
+    return ENDED;
+}
+
+static haul__shown shown(const haul__fetch *fetch) {
+    char key[HAUL_LOCATOR_MAX];
+    (void)snprintf(key, sizeof key, "%s%s", fetch->source->prefix, fetch->text);
+    return haul__show(*key ? key : "the Source");
+}
+
+static progress fail(haul__fetch *fetch, haul_error *error) {
+    haul__error_prefix(error, shown(fetch).text);
+    haul__source_note_failure(fetch->source, name_of(fetch));
+    return end(fetch, &(haul__fetched){.error = error});
+}
+
+static void describe_attempt(const haul__fetch *fetch, const haul__attempt *attempt, bool is_alone, char *out,
+                             size_t capacity) {
+    char text[2 * sizeof attempt->error.message];
+    const haul__bundle *bundle = attempt->bundle;
+    if (bundle && bundle == fetch->source->archive)
+        (void)snprintf(text, sizeof text, "in %s: %s", haul__show(bundle->locator).text, attempt->error.message);
+    else if (bundle)
+        (void)snprintf(text, sizeof text, "bundle %.200s: %s", bundle->name, attempt->error.message);
+    else
+        (void)snprintf(text, sizeof text, "%s%s", is_alone ? "" : "loose: ", attempt->error.message);
+    /* When room is short, the advice goes before the cause does. */
+    char *advice = strrchr(text, ';');
+    if (strlen(text) >= capacity && advice)
+        *advice = 0;
+    haul__text_fit(text, out, capacity);
+}
+
+/* Every attempt gets its share of the message, and the code is that of the first real fault. */
+static void explain_attempts(const haul__fetch *fetch, size_t room, haul_error *error) {
+    const haul__attempt *attempts = HAUL__ITEMS(fetch->attempts, haul__attempt);
+    size_t count = HAUL__COUNT(fetch->attempts, haul__attempt), loud = 0, used = 0;
+    for (size_t i = 0; i < count; i++)
+        loud += !attempts[i].is_quiet;
+    char text[sizeof error->message + 64] = "";
+    int code = HAUL_ERROR_NOT_FOUND;
+    for (size_t i = 0, left = loud; i < count && used < room; i++) {
+        if (attempts[i].is_quiet)
+            continue;
+        code = code == HAUL_ERROR_NOT_FOUND ? attempts[i].error.code : code;
+        size_t share = (room - used) / left--;
+        describe_attempt(fetch, &attempts[i], loud == 1, text + used, HAUL__MAX(share, 48) - 3);
+        used += strlen(text + used);
+        if (left)
+            used += (size_t)snprintf(text + used, 4, " | ");
+    }
+    haul__error_set(error, code, "%s", text);
+}
+
+static progress give_up(haul__fetch *fetch) {
+    haul__source *source = fetch->source;
+    haul_error error;
+    char answer[160] = "";
+    if (source->state == HAUL__SOURCE_READY && source->answer.code)
+        (void)snprintf(answer, sizeof answer,
+                       " (" HAUL__CATALOG_NAME " got %s, so the Source is taken to have no catalog)",
+                       source->answer.code == HAUL_ERROR_WEB_PAGE ? "a web page"
+                       : source->answer.code == HAUL_ERROR_DENIED ? "401 or 403"
+                                                                  : "404");
+    explain_attempts(fetch, sizeof error.message - strlen(shown(fetch).text) - strlen(answer) - 8, &error);
+    if (!*error.message && fetch->is_indexed) {
+        haul__error_set(&error, HAUL_ERROR_NOT_FOUND,
+                        "the release %s has no loose files; use its bundles, or pack it with --loose",
+                        haul__show(source->root).text);
+    } else if (!*error.message) {
+        haul__error_set(&error, HAUL_ERROR_NOT_FOUND, "it is not in %s", haul__show(source->root).text);
+        if (source->has_index && !fetch->options.is_stat) {
+            haul__unlock(scheduler_of(fetch));
+            haul__index_suggest(&(haul__index_reader){&source->index, NULL, NULL}, name_of(fetch), &error);
+            haul__lock(scheduler_of(fetch));
+        }
+    }
+    haul__error_set(&error, error.code, "%s%s", error.message, answer);
+    return fail(fetch, &error);
+}
+
+static bool is_listed_in(const haul__fetch *fetch, const haul__bundle *bundle) {
+    const haul__listed *listed = (haul__listed *)haul__named_find(&fetch->source->listed, name_of(fetch));
+    while (listed && listed->bundle != bundle)
+        listed = listed->next;
+    return listed || bundle == fetch->source->archive;
+}
+
+static progress fall_back(haul__fetch *fetch, haul_error *error) {
+    haul__bundle *bundle = fetch->ticket.bundle;
+    haul__attempt attempt = {bundle, bundle && fetch->ticket.is_absent && !is_listed_in(fetch, bundle), *error};
+    haul__ticket_detach(&fetch->ticket);
+    /* Another place might hold other bytes, and only a fault of this one may lead there. */
+    if (error->code == HAUL_ERROR_MEMORY)
+        return fail(fetch, error);
+    if (haul__buffer_append(fetch->source->sources->allocator, &fetch->attempts, &attempt, sizeof attempt))
+        return GO_ON;
+    (void)haul__fail_memory(error);
+    return fail(fetch, error);
+}
+
+static void report_fallback(haul__fetch *fetch) {
+    for (; fetch->reported < HAUL__COUNT(fetch->attempts, haul__attempt); fetch->reported++) {
+        const haul__attempt *attempt = &HAUL__ITEMS(fetch->attempts, haul__attempt)[fetch->reported];
+        const haul__bundle *next = fetch->ticket.bundle;
+        haul_error warning;
+        if (attempt->is_quiet || !attempt->bundle)
+            continue;
+        haul__error_set(&warning, HAUL_OK, "%s: bundle %s failed (%s); trying %s%s", shown(fetch).text,
+                        attempt->bundle->name, attempt->error.message, next ? "bundle " : "the loose file",
+                        next ? next->name : "");
+        haul__warn(fetch->source->sources, warning.message);
+    }
+}
+
+/* Whether it may go on in `lane` now. If not, it is queued there, behind what is more urgent. */
+static bool enter_lane(haul__fetch *fetch, haul__lane lane) {
+    haul__job *job = &fetch->ticket.job;
+    if (job->lane == HAUL__LANE_CALLER || job->lane == lane)
+        return true;
+    job->lane = (uint8_t)lane;
+    haul__job_queue(scheduler_of(fetch), job);
+    return false;
+}
+
+static void report_progress(const haul__fetch *fetch, uint64_t size, uint64_t arrived) {
+    if (fetch->options.on_progress && !fetch->is_cancelled)
+        fetch->options.on_progress(fetch->options.owner, size, arrived);
+}
+
+static void on_ticket_progress(haul__ticket *ticket, uint64_t size, uint64_t arrived) {
+    report_progress(HAUL__CONTAINER(ticket, haul__fetch, ticket), size, arrived);
+}
+
+static void on_loose_progress(haul__transfer *transfer) {
+    report_progress(transfer->owner, transfer->description.size, transfer->received);
+}
+
+static void on_loose_end(haul__transfer *transfer) {
+    haul__fetch *fetch = transfer->owner;
+    const haul_description *description = &transfer->description;
+    haul__attempt attempt = {.error = transfer->error};
+    fetch->transfer = NULL;
+    fetch->has_loose_result = !transfer->error.code;
+    if (fetch->has_loose_result)
+        fetch->loose = (haul__fetched){.bytes = haul_bytes_retain(&transfer->body),
+                                       .info = {description->size, description->is_folder}};
+    else
+        fetch->is_exhausted =
+            !haul__buffer_append(fetch->source->sources->allocator, &fetch->attempts, &attempt, sizeof attempt);
+    if (fetch->is_running)
+        return;
+    if (fetch->is_cancelled)
+        destroy(fetch);
+    else
+        haul__job_queue(scheduler_of(fetch), &fetch->ticket.job);
+}
+
+static bool loose_locator(const haul__fetch *fetch, char *locator, haul_error *error) {
+    if (!fetch->is_indexed)
+        return haul__source_locator(fetch->source, (haul_span){fetch->text, fetch->request_length}, locator, error);
+    char name[sizeof HAUL__LOOSE_FOLDER + sizeof(haul__hex)];
+    (void)snprintf(name, sizeof name, HAUL__LOOSE_FOLDER "/%s", haul__hash_hex(fetch->indexed.hash).text);
+    return haul__source_name_locator(fetch->source, name, locator, error);
+}
+
+static progress start_loose(haul__fetch *fetch) {
+    haul__source *source = fetch->source;
+    char locator[HAUL_LOCATOR_MAX];
+    haul_error error;
+    if (!loose_locator(fetch, locator, &error))
+        return fail(fetch, &error);
+    haul__transfer *transfer = fetch->transfer = haul__transfer_create(
+        &source->sources->ports, source->port, fetch->options.is_stat ? HAUL_OPERATION_STAT : HAUL_OPERATION_READ,
+        locator, fetch->ticket.job.priority);
+    if (!transfer)
+        return (void)haul__fail_memory(&error), fail(fetch, &error);
+    transfer->request.named_host = fetch->named_host;
+    transfer->request.immutable = fetch->is_indexed;
+    transfer->owner = fetch;
+    transfer->on_end = on_loose_end;
+    transfer->on_progress = fetch->options.on_progress ? on_loose_progress : NULL;
+    haul__transfer_start(transfer);
+    return fetch->transfer ? WAIT : GO_ON;
+}
+
+static progress finish_loose(haul__fetch *fetch) {
+    fetch->has_loose_result = false;
+    if (!fetch->is_indexed)
+        return end(fetch, &fetch->loose);
+    haul__entry entry = fetch->indexed;
+    entry.offset = entry.flags = 0;
+    haul__medium medium = haul__medium_of(&fetch->loose.bytes);
+    haul__extraction extraction = {
+        .allocator = fetch->source->sources->allocator, .medium = &medium, .index = &fetch->source->index};
+    haul_bytes verified = {0};
+    haul__unlock(scheduler_of(fetch));
+    bool matches = entry.size == medium.size && haul__extract(&extraction, &entry, &verified, NULL);
+    haul_bytes_release(&verified);
+    haul__lock(scheduler_of(fetch));
+    if (matches)
+        return end(fetch, &fetch->loose);
+    haul_bytes_release(&fetch->loose.bytes);
+    haul_error error;
+    haul__error_set(&error, HAUL_ERROR_CORRUPT,
+                    "the loose file " HAUL__LOOSE_FOLDER
+                    "/%s does not match the release's index; pack or upload it again",
+                    haul__hash_hex(entry.hash).text);
+    return fall_back(fetch, &error);
+}
+
+static progress use_bundle(haul__fetch *fetch) {
+    haul__ticket *ticket = &fetch->ticket;
+    haul_error error;
+    haul__fetched fetched = {.bundle = ticket->bundle};
+    haul__step step = haul__bundle_prepare(ticket, &error);
+    if (step == HAUL__STEP_PARKED || (step == HAUL__STEP_DONE && !enter_lane(fetch, HAUL__LANE_READ)))
+        return WAIT;
+    if (step == HAUL__STEP_DONE && !ticket->needs_entry_only)
+        step = haul__bundle_read(ticket, &fetched.bytes, &error);
+    if (step != HAUL__STEP_DONE)
+        return step == HAUL__STEP_AGAIN ? GO_ON : fall_back(fetch, &error);
+    if (fetch->options.is_blocking)
+        haul__bundle_linger(ticket->bundle);
+    fetched.info.size = ticket->entry.size;
+    end(fetch, &fetched);
+    haul_bytes_release(&fetched.bytes);
+    return ENDED;
+}
+
+static progress route(haul__fetch *fetch) {
+    haul__job *job = &fetch->ticket.job;
+    haul_error error;
+    haul__step step = haul__source_await(fetch->source, job, name_of(fetch), &error);
+    if (step != HAUL__STEP_DONE)
+        return step == HAUL__STEP_PARKED ? WAIT : fail(fetch, &error);
+    bool is_owners = job->lane == HAUL__LANE_DELIVER;
+    haul__choice choice = haul__choose(fetch, is_owners || job->lane == HAUL__LANE_CALLER, &error);
+    if (choice == HAUL__CHOICE_FAILED)
+        return fail(fetch, &error);
+    if (fetch->is_indexed && fetch->options.is_stat)
+        return end(fetch, &(haul__fetched){.info.size = fetch->indexed.size});
+    if (fetch->is_indexed)
+        report_progress(fetch, fetch->indexed.size, 0);
+    if (choice == HAUL__CHOICE_OWNERS)
+        return enter_lane(fetch, HAUL__LANE_DELIVER), WAIT;
+    if (choice != HAUL__CHOICE_NONE)
+        report_fallback(fetch);
+    fetch->goes_loose = choice == HAUL__CHOICE_LOOSE;
+    if (is_owners)
+        return enter_lane(fetch, HAUL__LANE_ROUTE), WAIT;
+    return choice == HAUL__CHOICE_NONE ? give_up(fetch) : GO_ON;
+}
+
+static progress step(haul__fetch *fetch) {
+    if (fetch->ticket.bundle)
+        return use_bundle(fetch);
+    if (fetch->has_loose_result)
+        return finish_loose(fetch);
+    if (fetch->is_exhausted) {
+        haul_error error;
+        return (void)haul__fail_memory(&error), fail(fetch, &error);
+    }
+    if (!fetch->goes_loose)
+        return route(fetch);
+    if (!enter_lane(fetch, HAUL__LANE_READ))
+        return WAIT;
+    fetch->goes_loose = false;
+    return start_loose(fetch);
+}
+
+static void run(haul__job *job) {
+    haul__fetch *fetch = HAUL__CONTAINER(job, haul__fetch, ticket.job);
+    progress next = GO_ON;
+    fetch->is_running = true;
+    while (next == GO_ON && !fetch->is_cancelled)
+        next = step(fetch);
+    fetch->is_running = false;
+    if (next == ENDED || (fetch->is_cancelled && !fetch->transfer))
+        destroy(fetch);
+}
+
+haul__fetch *haul__fetch_start(const haul__address *address, const haul__fetch_options *options) {
+    haul__sources *sources = address->source->sources;
+    haul_span request = haul__address_request(address);
+    size_t size = sizeof(haul__fetch) + request.length + 1 + address->path_end - address->path_at + 1;
+    haul__fetch *fetch = haul__alloc(sources->allocator, size);
+    if (!fetch)
+        return NULL;
+    *fetch = (haul__fetch){.options = *options,
+                           .source = address->source,
+                           .named_host = address->named_host,
+                           .size = size,
+                           .request_length = request.length};
+    memcpy(fetch->text, request.text, request.length);
+    fetch->text[request.length] = 0;
+    haul__address_name(address, fetch->text + request.length + 1);
+    fetch->ticket.wanted.name = fetch->text + request.length + 1;
+    fetch->ticket.job = haul__job_make(sources->scheduler, run,
+                                       options->is_blocking ? HAUL__LANE_CALLER : HAUL__LANE_ROUTE, options->priority);
+    fetch->ticket.on_progress = on_ticket_progress;
+    fetch->ticket.needs_entry_only = options->is_stat;
+    if (!options->use_bundle) {
+        fetch->options.use_bundle = sources->use_bundle;
+        fetch->options.user = sources->user;
+    }
+    haul__job_queue(sources->scheduler, &fetch->ticket.job);
+    return fetch;
+}
+
+void haul__fetch_cancel(haul__fetch *fetch) {
+    fetch->is_cancelled = true;
+    if (fetch->transfer)
+        haul__transfer_cancel(fetch->transfer);
+    else if (!fetch->is_running)
+        destroy(fetch);
+}
+
+void haul__fetch_raise(haul__fetch *fetch, int priority) {
+    haul__job_raise(scheduler_of(fetch), &fetch->ticket.job, priority);
+    if (fetch->transfer)
+        haul__job_raise(scheduler_of(fetch), &fetch->transfer->job, priority);
+    if (fetch->ticket.bundle && fetch->ticket.bundle->download)
+        haul__download_want(fetch->ticket.bundle, priority);
+}
+
+typedef struct blocked {
+    bool done, ok;
+    haul_bytes *bytes;
+    haul_info *info;
+    haul_error *error;
+} blocked;
+
+static void unblock(void *owner, const haul__fetched *fetched) {
+    blocked *self = owner;
+    self->done = true;
+    self->ok = !fetched->error;
+    if (self->ok && self->bytes)
+        *self->bytes = haul_bytes_retain(&fetched->bytes);
+    else if (self->ok)
+        *self->info = fetched->info;
+    else if (self->error)
+        *self->error = *fetched->error;
+}
+
+bool haul__fetch_block(const haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
+    blocked self = {.bytes = bytes, .info = info, .error = error};
+    haul__fetch *fetch = haul__fetch_start(
+        address, &(haul__fetch_options){
+                     .priority = INT_MAX, .is_blocking = true, .is_stat = !bytes, .on_end = unblock, .owner = &self});
+    if (!fetch)
+        return haul__fail_memory(error);
+    haul__block(scheduler_of(fetch), &fetch->ticket.job, &self.done);
+    return self.ok;
+}

@@ -1,0 +1,185 @@
+#include "sources/sources.h"
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/names.h"
+#include "protocols/builtin.h"
+#include "sources/address.h"
+#include "sources/bundle.h"
+#include "sources/source.h"
+
+#include <stdio.h>
+
+enum { BUILT_IN_PORTS = 5 };
+
+/* Gives "scheme://" in lower case. */
+static bool spell_scheme(const char *scheme, char *prefix, size_t capacity, haul_error *error) {
+    char typed[HAUL_LOCATOR_MAX];
+    haul_locator parts;
+    (void)snprintf(typed, sizeof typed, "%s://", scheme ? scheme : "");
+    if (scheme && haul_locator_parse(typed, &parts, NULL) && parts.scheme.length == strlen(scheme) &&
+        haul_locator_normalize(typed, prefix, capacity, NULL))
+        return true;
+    return haul__fail(error, HAUL_ERROR_ARGUMENT,
+                      "\"%s\" is no scheme; use a letter and then up to 27 letters, digits, \"+\", \".\" or \"-\"",
+                      scheme ? scheme : "");
+}
+
+static bool add_port(haul__sources *sources, const haul_protocol *protocol, haul_error *error) {
+    haul__port *port = &sources->ports.ports[sources->ports.count++];
+    char prefix[sizeof port->scheme];
+    port->protocol = *protocol;
+    if (!spell_scheme(protocol->scheme, prefix, sizeof prefix, error))
+        return false;
+    if (!protocol->start)
+        return haul__fail(error, HAUL_ERROR_ARGUMENT, "the Protocol for %s has no `start`; give it one", prefix);
+    memcpy(port->scheme, prefix, strlen(protocol->scheme));
+    return true;
+}
+
+static bool add_ports(haul__sources *sources, const haul_options *options, haul_error *error) {
+    const haul_allocator *allocator = sources->allocator;
+    haul_protocol file = haul__file_protocol(allocator), mem, stdio, http;
+    if (!add_port(sources, &file, error) || !haul__mem_protocol(allocator, &mem, error) ||
+        !add_port(sources, &mem, error) || !haul__stdio_protocol(allocator, &stdio, error) ||
+        !add_port(sources, &stdio, error) || !haul__http_protocol(allocator, &options->http, &http, error) ||
+        !add_port(sources, &http, error))
+        return false;
+    sources->mem = mem.user;
+    http.scheme = "https";
+    http.close = NULL;
+    return add_port(sources, &http, error);
+}
+
+/* The program's Protocols are closed whatever happens, as haul_open promises. */
+static bool open_ports(haul__sources *sources, const haul_options *options, haul_error *error) {
+    haul__ports *ports = &sources->ports;
+    ports->ports = haul__arena_alloc(sources->allocator, &sources->arena,
+                                     (BUILT_IN_PORTS + options->protocol_count) * sizeof(haul__port));
+    bool ok = ports->ports ? add_ports(sources, options, error) : haul__fail_memory(error);
+    for (size_t i = 0; i < options->protocol_count; i++) {
+        const haul_protocol *protocol = &options->protocols[i];
+        if (ok)
+            ok = add_port(sources, protocol, error);
+        else if (protocol->close)
+            protocol->close(protocol->user);
+    }
+    for (size_t i = 0; ok && i < ports->count; i++)
+        ok = haul__source_add_root(sources, &ports->ports[i]) || haul__fail_memory(error);
+    haul__ports_attach_pump(ports);
+    return ok;
+}
+
+static bool allow(haul__sources *sources, const char *const *prefixes, haul_error *error) {
+    size_t count = 0;
+    while (prefixes && prefixes[count])
+        count++;
+    sources->allowed = haul__arena_alloc(sources->allocator, &sources->arena, 2 * count * sizeof(char *));
+    if (!sources->allowed)
+        return haul__fail_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        haul__location location;
+        if (!haul__location_parse(prefixes[i], &location, error))
+            return haul__error_prefix(error, "allow"), false;
+        const char *spellings[] = {location.typed, location.real};
+        for (size_t j = 0; j < (strcmp(location.typed, location.real) != 0 ? 2U : 1U); j++)
+            if (!(sources->allowed[sources->allowed_count++] =
+                      haul__arena_text(sources->allocator, &sources->arena, spellings[j])))
+                return haul__fail_memory(error);
+    }
+    return true;
+}
+
+bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, const char *local,
+                        const haul_options *options, haul_error *error) {
+    sources->ports = (haul__ports){.scheduler = scheduler,
+                                   .retries = options->retries,
+                                   .retry_delay_ms = options->retry_delay_ms,
+                                   .max_size = options->max_size,
+                                   .may_reach = haul__may_reach};
+    sources->scheduler = scheduler;
+    sources->allocator = &scheduler->allocator;
+    /* Each worker may have one more file open. */
+    sources->idle_file_limit = (size_t)options->max_open_files / 2;
+    sources->block_budget = options->bundle_memory;
+    sources->on_warning = options->on_warning;
+    sources->use_bundle = options->use_bundle;
+    sources->user = options->user;
+    if (!open_ports(sources, options, error) || !allow(sources, options->allow, error))
+        return false;
+    for (size_t i = 0; i < options->memory_count; i++)
+        if (!haul__sources_add_memory(sources, &options->memory[i], error))
+            return false;
+    sources->local =
+        haul__source_create(sources, "", local, &(haul_bind_options){.immutable = options->immutable}, error);
+    return sources->local && haul__source_open(sources->local, error);
+}
+
+void haul__sources_close(haul__sources *sources) {
+    haul__bundles_close(sources);
+    if (sources->local)
+        haul__source_close(sources->local);
+    for (haul__source *source = sources->named; source; source = source->next)
+        haul__source_close(source);
+    for (size_t i = 0; i < HAUL__COUNT(sources->decoders, haul__decoder); i++)
+        haul__decoder_free(sources->allocator, &HAUL__ITEMS(sources->decoders, haul__decoder)[i]);
+    haul__buffer_free(sources->allocator, &sources->decoders);
+    for (size_t i = 0; i < HAUL__CACHED_FRAMES; i++)
+        haul_bytes_release(&sources->frames[i].bytes);
+    haul__warnings_flush(sources);
+    haul__unlock(sources->scheduler);
+    for (size_t i = 0; i < sources->ports.count; i++) {
+        const haul_protocol *protocol = &sources->ports.ports[i].protocol;
+        if (protocol->close)
+            protocol->close(protocol->user);
+    }
+    haul__lock(sources->scheduler);
+    haul__arena_free(sources->allocator, &sources->arena);
+}
+
+bool haul__sources_bind(haul__sources *sources, const char *scheme, const char *location,
+                        const haul_bind_options *options, haul_error *error) {
+    char prefix[sizeof sources->ports.ports->scheme];
+    if (!spell_scheme(scheme, prefix, sizeof prefix, error))
+        return false;
+    haul__source *source = haul__source_create(sources, prefix, location, options, error);
+    if (!source)
+        return false;
+    if (strcmp(prefix, "asset://") == 0 || haul__source_named(sources, scheme, strlen(scheme)))
+        return haul__fail(error, HAUL_ERROR_ARGUMENT, "%s is taken; bind another scheme", prefix);
+    /* It joins the list first, since its own files must be within reach while it opens. */
+    source->next = sources->named;
+    sources->named = source;
+    bool ok = haul__source_open(source, error);
+    source->is_void = !ok;
+    return ok;
+}
+
+bool haul__sources_add_memory(haul__sources *sources, const haul_memory *memory, haul_error *error) {
+    char name[HAUL_LOCATOR_MAX];
+    if (!memory || !memory->name || (!memory->data && memory->size) ||
+        (size_t)snprintf(name, sizeof name, "%s", memory->name) >= sizeof name || !haul__name_tidy(name) || !*name)
+        return haul__fail(error, HAUL_ERROR_ARGUMENT, "memory needs its data, and a name such as \"game.tar\"");
+    haul_bytes bytes;
+    bool ok = memory->size && haul__is_aligned(memory->data)
+                  ? haul__bytes_wrap(sources->allocator, memory->data, memory->size, NULL, &bytes)
+                  : haul__bytes_copy(sources->allocator, memory->data, memory->size, &bytes);
+    return ok ? haul__mem_put(sources->mem, name, bytes, error) : haul__fail_memory(error);
+}
+
+void haul__warn(haul__sources *sources, const char *message) {
+    if (sources->on_warning)
+        haul__buffer_append(sources->allocator, &sources->warnings, message, strlen(message) + 1);
+}
+
+void haul__warnings_flush(haul__sources *sources) {
+    haul__buffer warnings = sources->warnings;
+    if (!warnings.data)
+        return;
+    sources->warnings = (haul__buffer){0};
+    haul__unlock(sources->scheduler);
+    for (size_t at = 0; at < warnings.size; at += strlen((char *)warnings.data + at) + 1)
+        sources->on_warning(sources->user, (char *)warnings.data + at);
+    haul__buffer_free(sources->allocator, &warnings);
+    haul__lock(sources->scheduler);
+}

@@ -1,0 +1,64 @@
+/* Name to bytes: everything that a store keeps for this layer. Functions in this folder need the lock, unless they
+ * say otherwise. */
+#ifndef HAUL_SOURCES_SOURCES_H
+#define HAUL_SOURCES_SOURCES_H
+
+#include "archive/extract.h"
+#include "protocols/transfer.h"
+
+typedef struct haul__source haul__source;
+typedef struct haul__bundle haul__bundle;
+
+/* A shared frame that was decoded lately. */
+typedef struct haul__cached_frame {
+    uint64_t contents, offset;
+    haul_bytes bytes;
+} haul__cached_frame;
+
+#define HAUL__CACHED_FRAMES 128
+
+typedef struct haul__sources {
+    haul__ports ports;
+    haul__scheduler *scheduler;
+    const haul_allocator *allocator;
+    haul__arena arena; /* what lives until the store closes */
+    void *mem;         /* the built-in mem Protocol's */
+
+    /* These are read without the lock: they are set once, or only added to. */
+    haul__source *local;
+    _Atomic(haul__source *) named; /* one for each Protocol, then one for each bound scheme, newest first */
+    const char **allowed;
+    size_t allowed_count;
+
+    haul__bundle *bundles;
+    uint64_t next_contents;
+    haul__list idle_files, blocks; /* both oldest first */
+    size_t idle_file_count, idle_file_limit;
+    uint64_t block_bytes, lendable_bytes, block_budget;
+    haul__buffer decoders;
+    haul__cached_frame frames[HAUL__CACHED_FRAMES];
+
+    haul__buffer warnings;
+    void (*on_warning)(void *user, const char *message);
+    haul_bundle_chooser use_bundle;
+    void *user;
+
+    /* A stream named an entry again after serving it. */
+    void (*on_changed)(struct haul__sources *sources, const char *locator);
+} haul__sources;
+
+/* `options` has its defaults. Close after a failure too. */
+bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, const char *local,
+                        const haul_options *options, haul_error *error);
+/* After the ports are drained and every job has run. */
+void haul__sources_close(haul__sources *sources);
+
+bool haul__sources_bind(haul__sources *sources, const char *scheme, const char *location,
+                        const haul_bind_options *options, haul_error *error);
+bool haul__sources_add_memory(haul__sources *sources, const haul_memory *memory, haul_error *error);
+
+void haul__warn(haul__sources *sources, const char *message);
+/* Drops the lock around the hook. */
+void haul__warnings_flush(haul__sources *sources);
+
+#endif
