@@ -3,7 +3,7 @@ add_library(haul_locator ${locator_sources})
 add_library(haul::locator ALIAS haul_locator)
 target_include_directories(haul_locator PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 
-pkg_check_modules(HAUL_CORE REQUIRED IMPORTED_TARGET libzstd libxxhash jansson)
+pkg_check_modules(HAUL_CORE REQUIRED IMPORTED_TARGET GLOBAL libzstd libxxhash jansson)
 file(GLOB sources CONFIGURE_DEPENDS
      base/*.c platform/*_posix.c jobs/*.c protocols/*.c archive/*.c sources/*.c assets/*.c loaders/*.c pack/*.c)
 if(HAUL_WITH_CURL)
