@@ -36,7 +36,9 @@ bool source_locator(const char *source, char *out, haul_error *error) {
         snprintf(error->message, sizeof error->message, "cannot find the working folder: %s", strerror(errno));
         return false;
     }
-    return from_path(path, base, error) && from_path(strcmp(source, ".") == 0 ? "" : source, relative, error) &&
+    if (strcmp(source, ".") == 0)
+        return from_path(path, out, error);
+    return from_path(path, base, error) && from_path(source, relative, error) &&
            haul_locator_join(base, relative, out, HAUL_LOCATOR_MAX, error);
 }
 

@@ -16,7 +16,7 @@ const char *printable(const char *text, printable_text *out) {
     *next = '\0';
     while (*text) {
         /* haul_locator_escape knows what is unsafe to print, but would also escape a Locator's own punctuation. */
-        haul_span run = {text, strcspn(text, "#?%\\")};
+        haul_span run = {text, strcspn(text, ":#?%\\")};
         if (end - next < 2 || !haul_locator_escape(run, next, (size_t)(end - next), NULL)) {
             memcpy(next, ellipsis, sizeof ellipsis);
             break;

@@ -99,9 +99,10 @@ static void a_signal_cancels_a_pack_cleanly(void **state) {
     scratch_write_text(s, "in/a.txt", "old");
     HAUL(s, 0, "pack", "in", "-o", "dist");
     process_must(s, ARGV("cp", "-r", "dist", "before"), NULL);
-    /* At level 19 this is many seconds of work, of which the test sees only the start. */
+    /* At level 19 this is many seconds of work, of which the test sees only the start. Its bundle comes first, so no
+     * other is finished by then. */
     blob slow = scratch_compressible(s, 1, 64 << 20);
-    scratch_write(s, "in/slow", slow.data, slow.size);
+    scratch_write(s, "in/0-slow", slow.data, slow.size);
 
     static const int signals[] = {SIGINT, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(signals); i++) {

@@ -10,7 +10,8 @@
 
 #include <string.h>
 
-enum { KIB = 1024, MIB = 1024 * KIB };
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
 
 static inline haul_error try_pack(scratch *s, const char *folder, const char *output,
                                   const haul_pack_options *options) {

@@ -129,7 +129,7 @@ static void write_files_to_split(scratch *s) {
 static void splitting_respects_the_size(void **state) {
     scratch *s = *state;
     write_files_to_split(s);
-    write_blob(s, "in/flat/150-huge", scratch_random(s, 1, (size_t)3 * SPLIT_SIZE));
+    write_blob(s, "in/flat/150-huge", scratch_random(s, 1, 3 * (size_t)SPLIT_SIZE));
     haul_pack_result result = pack(s, "in", "out", &(haul_pack_options){.bundle_size = SPLIT_SIZE});
     name_list bundles = find_files(s, "out", "*.tar.zst");
     assert_in_range(bundles.count, 2, 4 * result.input_bytes / SPLIT_SIZE);

@@ -1,6 +1,7 @@
 /* A pack never harms what was there before it. */
 #include "test_pack.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -70,6 +71,18 @@ static void cancelling_at_any_point_keeps_the_previous_output(void **state) {
     assert_int_equal(find_files(s, "out", ".*").count, 0);
 }
 
+static void progress_covers_the_loose_files(void **state) {
+    scratch *s = *state;
+    scratch_write_text(s, "in/a", "12345");
+    interruption plan = {.calls_left = 1};
+    haul_pack_options options = interrupted_by(&plan);
+    options.loose = true;
+    assert_int_equal(try_pack(s, "in", "out", &options).code, HAUL_ERROR_CANCELLED);
+    assert_int_equal(plan.done, 10);
+    assert_int_equal(plan.total, 10);
+    assert_false(scratch_exists(s, "out/haul.json"));
+}
+
 /* Returns whether the kill came before the end. */
 static bool pack_until_killed(scratch *s, const char *output, int calls) {
     const char *folder = scratch_path(s, "new"), *path = scratch_path(s, "%s", output);
@@ -111,7 +124,8 @@ static void a_failed_write_changes_nothing(void **state) {
         haul_error error = try_pack(s, "new", outputs[i], NULL);
         require(setrlimit(RLIMIT_FSIZE, &usual) == 0);
         assert_int_equal(error.code, HAUL_ERROR_IO);
-        assert_contains(error.message, outputs[i]);
+        assert_contains(error.message, scratch_path(s, "out/"));
+        assert_contains(error.message, strerror(EFBIG));
         assert_same(s, "out", "before");
     }
 }
@@ -247,6 +261,7 @@ static void bad_arguments_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(cancelling_at_any_point_keeps_the_previous_output),
+        scratch_test(progress_covers_the_loose_files),
         scratch_test(a_kill_at_any_point_keeps_the_previous_output),
         scratch_test(a_failed_write_changes_nothing),
         scratch_test(any_allocation_may_fail),

@@ -13,6 +13,7 @@ typedef struct haul__input {
     uint64_t size, modified;
     haul_bytes bytes; /* of one that comes out of an existing bundle */
     bool is_claimed;  /* by a rule */
+    bool has_loose_copy;
 } haul__input;
 
 typedef struct haul__planned {
@@ -30,10 +31,15 @@ typedef struct haul__pack {
     bool is_release, is_framed;
     haul__arena arena;
     haul__catalog catalog;
-    haul__buffer inputs;  /* of haul__input, sorted by name */
-    haul__buffer bundles; /* of haul__planned */
+    haul__buffer inputs;        /* of haul__input, sorted by name */
+    haul__buffer bundles;       /* of haul__planned */
+    uint64_t bytes, bytes_done; /* of input, counted each time that it is written */
     haul_error error;
 } haul__pack;
+
+/* pack.c */
+/* Reports progress. False if the caller cancelled. */
+bool haul__pack_advance(haul__pack *pack, uint64_t bytes);
 
 /* inputs.c */
 bool haul__pack_gather(haul__pack *pack);

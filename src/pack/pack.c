@@ -29,19 +29,31 @@ static bool prepare(haul__pack *pack, const char *folder, const char *output) {
     if (!haul__os_stat(folder, &info, &pack->error) || !haul__os_real_path(folder, pack->folder, &pack->error) ||
         !haul__os_real_path(output, pack->output, &pack->error))
         return false;
+    /* Making the missing folder would change where the path leads, after it was checked. */
+    if (strstr(pack->output, "/../") || haul__ends_like(pack->output, "/.."))
+        return haul__fail(&pack->error, HAUL_ERROR_ARGUMENT,
+                          "%s has \"..\" after a folder that does not exist; name the output without it", output);
     return info.kind == HAUL__OS_FOLDER || haul__fail(&pack->error, HAUL_ERROR_ARGUMENT,
                                                       "%s is no folder; name the folder that holds the assets", folder);
 }
 
+bool haul__pack_advance(haul__pack *pack, uint64_t bytes) {
+    pack->bytes_done += bytes;
+    return !pack->options.on_progress || pack->options.on_progress(pack->options.user, pack->bytes_done, pack->bytes) ||
+           haul__fail(&pack->error, HAUL_ERROR_CANCELLED, "packing was cancelled; the previous output is as it was");
+}
+
 static bool run(haul__pack *pack, haul_pack_result *result) {
-    if (!haul__pack_check_output(pack) || !haul__pack_gather(pack) || !haul__pack_plan(pack) ||
-        !haul__pack_write_bundles(pack) ||
-        (pack->is_release && !haul__pack_finish_release(pack, &result->output_bytes)))
+    if (!haul__pack_check_output(pack) || !haul__pack_gather(pack) || !haul__pack_plan(pack))
         return false;
     result->files = HAUL__COUNT(pack->inputs, haul__input);
-    result->bundles = HAUL__COUNT(pack->bundles, haul__planned);
     for (size_t i = 0; i < result->files; i++)
         result->input_bytes += HAUL__ITEMS(pack->inputs, haul__input)[i].size;
+    pack->bytes = pack->options.loose ? result->input_bytes : 0;
+    if (!haul__pack_write_bundles(pack) ||
+        (pack->is_release && !haul__pack_finish_release(pack, &result->output_bytes)))
+        return false;
+    result->bundles = HAUL__COUNT(pack->bundles, haul__planned);
     for (size_t i = 0; i < result->bundles; i++)
         result->output_bytes += HAUL__ITEMS(pack->bundles, haul__planned)[i].size;
     return true;

@@ -16,7 +16,6 @@ typedef struct result {
 typedef struct pipeline {
     haul__pack *pack;
     haul__buffer units;
-    uint64_t total;
 
     haul__mutex mutex;
     haul__condition moved;
@@ -26,7 +25,7 @@ typedef struct pipeline {
 } pipeline;
 
 static bool add_unit(pipeline *self, haul__unit *unit) {
-    self->total += unit->input_size;
+    self->pack->bytes += unit->input_size;
     return haul__buffer_append(&self->pack->allocator, &self->units, unit, sizeof *unit) ||
            haul__fail_memory(&self->pack->error);
 }
@@ -83,7 +82,7 @@ static void helper_main(void *argument) {
     haul__encoder_free(self->pack, &encoder);
 }
 
-static bool write_unit(pipeline *self, haul__writer *writer, const result *encoded, uint64_t *done) {
+static bool write_unit(pipeline *self, haul__writer *writer, const result *encoded) {
     haul__pack *pack = self->pack;
     const haul__unit *unit = &HAUL__ITEMS(self->units, haul__unit)[self->written];
     bool is_last = self->written + 1 == HAUL__COUNT(self->units, haul__unit) || unit[1].bundle != unit->bundle;
@@ -91,17 +90,13 @@ static bool write_unit(pipeline *self, haul__writer *writer, const result *encod
         pack->error = encoded->error;
         return false;
     }
-    *done += unit->input_size;
-    if (pack->options.on_progress && !pack->options.on_progress(pack->options.user, *done, self->total))
-        return haul__fail(&pack->error, HAUL_ERROR_CANCELLED,
-                          "packing was cancelled; the previous output is as it was");
-    return haul__writer_add(pack, writer, unit, &encoded->bytes) && (!is_last || haul__writer_end(pack, writer));
+    return haul__pack_advance(pack, unit->input_size) && haul__writer_add(pack, writer, unit, &encoded->bytes) &&
+           (!is_last || haul__writer_end(pack, writer));
 }
 
 static bool write_all(pipeline *self) {
     haul__encoder encoder = {0};
     haul__writer writer = {0};
-    uint64_t done = 0;
     bool ok = true;
     haul__mutex_lock(&self->mutex);
     while (ok && self->written < HAUL__COUNT(self->units, haul__unit)) {
@@ -113,7 +108,7 @@ static bool write_all(pipeline *self) {
         haul__mutex_unlock(&self->mutex);
         ok = (writer.bundle ||
               haul__writer_begin(self->pack, &writer, HAUL__ITEMS(self->units, haul__unit)[self->written].bundle)) &&
-             write_unit(self, &writer, next, &done);
+             write_unit(self, &writer, next);
         haul__mutex_lock(&self->mutex);
         next->is_ready = false;
         self->written++;

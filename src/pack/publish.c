@@ -108,7 +108,7 @@ static bool publish_loose(haul__pack *pack, const char *folder, const haul__inpu
     for (uint64_t at = 0; ok && at < input->size; at += HAUL__CHUNK) {
         size_t size = (size_t)HAUL__MIN(input->size - at, HAUL__CHUNK);
         ok = haul__pack_read(pack, input, at, buffer, size, &pack->error) &&
-             haul__os_draft_write(&draft, at, buffer, size, &pack->error);
+             haul__os_draft_write(&draft, at, buffer, size, &pack->error) && haul__pack_advance(pack, size);
     }
     char name[sizeof HAUL__LOOSE_FOLDER + sizeof(haul__hex)];
     (void)snprintf(name, sizeof name, HAUL__LOOSE_FOLDER "/%s", haul__hash_hex(item->entry.hash).text);
@@ -127,6 +127,9 @@ static bool publish_all_loose(haul__pack *pack, uint64_t *written) {
     for (size_t i = 0; ok && i < HAUL__COUNT(pack->bundles, haul__planned); i++) {
         const haul__planned *bundle = &HAUL__ITEMS(pack->bundles, haul__planned)[i];
         for (size_t j = 0; ok && j < bundle->count; j++) {
+            if (bundle->inputs[j]->has_loose_copy)
+                continue;
+            bundle->inputs[j]->has_loose_copy = true;
             ok = publish_loose(pack, folder, bundle->inputs[j], &bundle->items[j], buffer);
             *written += bundle->inputs[j]->size;
         }

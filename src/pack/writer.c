@@ -7,6 +7,29 @@
 
 #include <stdio.h>
 
+/* Whole aligned blocks let the OS cache a bundle in huge pages, which makes mapping it several times cheaper. */
+enum { WRITE_BLOCK = 2 * 1024 * 1024 };
+
+static bool flush(haul__pack *pack, haul__writer *writer) {
+    size_t size = writer->staged.size;
+    writer->staged.size = 0;
+    return haul__os_draft_write(&writer->draft, writer->position - size, writer->staged.data, size, &pack->error);
+}
+
+/* Zeros, if `data` is NULL. */
+static bool stage(haul__pack *pack, haul__writer *writer, const uint8_t *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        size_t count = HAUL__MIN(size - done, WRITE_BLOCK - writer->staged.size);
+        if (!haul__buffer_append(&pack->allocator, &writer->staged, data ? data + done : NULL, count))
+            return haul__fail_memory(&pack->error);
+        writer->position += count;
+        done += count;
+        if (writer->staged.size == WRITE_BLOCK && !flush(pack, writer))
+            return false;
+    }
+    return true;
+}
+
 static bool make_head(haul__pack *pack, haul__writer *writer, uint64_t archive_size) {
     const haul_allocator *allocator = &pack->allocator;
     haul__index_plan plan = {.items = writer->bundle->items,
@@ -48,14 +71,18 @@ bool haul__writer_begin(haul__pack *pack, haul__writer *writer, haul__planned *b
         return false;
     writer->bundle = bundle;
     writer->hash = (haul__hash){0};
-    writer->position = bundle->head_size;
-    return true;
+    writer->position = 0;
+    return stage(pack, writer, NULL, (size_t)bundle->head_size);
 }
 
-static bool put(haul__pack *pack, haul__writer *writer, uint64_t offset, const haul__buffer *bytes) {
+static void add_to_hash(haul__writer *writer, const haul__buffer *bytes) {
     const haul__hash chain[] = {writer->hash, haul__hash_of(bytes->data, bytes->size)};
     writer->hash = haul__hash_of(chain, sizeof chain);
-    return haul__os_draft_write(&writer->draft, offset, bytes->data, bytes->size, &pack->error);
+}
+
+static bool append(haul__pack *pack, haul__writer *writer, const haul__buffer *bytes) {
+    add_to_hash(writer, bytes);
+    return stage(pack, writer, bytes->data, bytes->size);
 }
 
 static bool place_chunks(haul__pack *pack, const haul__writer *writer, const haul__unit *unit) {
@@ -83,9 +110,7 @@ static bool place_chunks(haul__pack *pack, const haul__writer *writer, const hau
 bool haul__writer_add(haul__pack *pack, haul__writer *writer, const haul__unit *unit, const haul__buffer *bytes) {
     for (size_t i = unit->first; !unit->chunk_count && i < unit->first + unit->count; i++)
         unit->bundle->items[i].entry.offset += writer->position;
-    bool ok = (!unit->chunk_count || place_chunks(pack, writer, unit)) && put(pack, writer, writer->position, bytes);
-    writer->position += bytes->size;
-    return ok;
+    return (!unit->chunk_count || place_chunks(pack, writer, unit)) && append(pack, writer, bytes);
 }
 
 static bool put_end_marker(haul__pack *pack, haul__writer *writer) {
@@ -98,7 +123,7 @@ static bool put_end_marker(haul__pack *pack, haul__writer *writer) {
     if (!(pack->is_framed ? haul__stored_close(&frame) : haul__buffer_append(&pack->allocator, tail, NULL, MARKER)))
         return haul__fail_memory(&pack->error);
     writer->bundle->size = writer->position + tail->size;
-    return put(pack, writer, writer->position, tail);
+    return append(pack, writer, tail) && flush(pack, writer);
 }
 
 /* Only what every server and file system leaves alone. */
@@ -115,8 +140,10 @@ static void name_file(const haul__pack *pack, const haul__writer *writer, char *
 bool haul__writer_end(haul__pack *pack, haul__writer *writer) {
     haul__planned *bundle = writer->bundle;
     char file[128];
-    if (!put_end_marker(pack, writer) || !make_head(pack, writer, bundle->size) || !put(pack, writer, 0, &writer->head))
+    if (!put_end_marker(pack, writer) || !make_head(pack, writer, bundle->size) ||
+        !haul__os_draft_write(&writer->draft, 0, writer->head.data, writer->head.size, &pack->error))
         return false;
+    add_to_hash(writer, &writer->head);
     name_file(pack, writer, file, sizeof file);
     if (!(bundle->file = haul__arena_text(&pack->allocator, &pack->arena, file)))
         return haul__fail_memory(&pack->error);
@@ -130,4 +157,5 @@ void haul__writer_free(haul__pack *pack, haul__writer *writer) {
         haul__os_draft_discard(&writer->draft);
     haul__buffer_free(&pack->allocator, &writer->index);
     haul__buffer_free(&pack->allocator, &writer->head);
+    haul__buffer_free(&pack->allocator, &writer->staged);
 }

@@ -11,6 +11,7 @@ typedef struct haul__writer {
     uint64_t position;
     haul__hash hash; /* of what was written so far, chained */
     haul__buffer index, head;
+    haul__buffer staged; /* the bytes just before `position` that are not written yet */
 } haul__writer;
 
 /* Sets `head_size`, before any unit of the bundle is encoded. */
