@@ -25,7 +25,12 @@ void *allocate(size_t count, size_t size) {
     return block;
 }
 
-uint64_t checksum(const void *data, size_t size) {
+/* The widest loads that the processor has, so that consuming the bytes hides as little as possible of getting them. */
+#ifdef __x86_64__
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+uint64_t
+checksum(const void *data, size_t size) {
     const uint8_t *bytes = data;
     uint64_t sum = size;
     size_t at = 0;

@@ -95,6 +95,17 @@ static bool fill_and_verify(haul__extraction *self, const haul__entry *entry, co
     return true;
 }
 
+/* Small entries are too short for the processor to learn their direction, and the next is often the next in the file.
+ */
+static void prefetch_around(const haul__medium *medium, const haul__entry *entry) {
+    enum { LINE = 64, AHEAD = 2048 };
+    haul_bytes next = haul__medium_peek(medium, entry->offset + entry->extent, AHEAD);
+#if defined(__GNUC__)
+    for (size_t at = 0; at < next.size; at += LINE)
+        __builtin_prefetch(next.data + at, 0, 2);
+#endif
+}
+
 bool haul__extract(haul__extraction *extraction, const haul__entry *entry, haul_bytes *bytes, haul_error *error) {
     const haul__medium *medium = extraction->medium;
     bool is_framed = entry->flags & HAUL__ENTRY_FRAMED;
@@ -110,8 +121,10 @@ bool haul__extract(haul__extraction *extraction, const haul__entry *entry, haul_
         *bytes = haul_bytes_retain(&in_place);
     else if (!(out = haul__bytes_create(extraction->allocator, (size_t)entry->size, bytes)))
         return haul__fail_memory(error);
-    if (fill_and_verify(extraction, entry, bytes, out, error))
+    if (fill_and_verify(extraction, entry, bytes, out, error)) {
+        prefetch_around(medium, entry);
         return true;
+    }
     haul_bytes_release(bytes);
     haul_bytes_release(&extraction->frame);
     return false;

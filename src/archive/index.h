@@ -64,6 +64,7 @@ typedef struct haul__index {
     haul_bytes memory; /* the file, if pages are used in place; otherwise they are copies */
     _Atomic(const uint8_t *) *pages;
     size_t page_count;
+    _Atomic uint32_t guess; /* the entry after the one last found: readers often go in order */
     haul__hash id;
     uint32_t flags;
     uint64_t archive_size;

@@ -210,32 +210,51 @@ uint32_t haul__index_slot_of(const char *name, size_t length, uint32_t slot_coun
     return (uint32_t)((haul__hash64(folded, length, 0) >> 32) * slot_count >> 32);
 }
 
+/* Sets `*number` if the entry has this name. */
+static bool try_entry(const haul__index_reader *reader, uint32_t candidate, const char *name, size_t length,
+                      uint32_t *number, haul__entry *entry) {
+    uint8_t spare[HAUL__RECORD_STRIDE], text_spare[HAUL__NAME_MAX];
+    const uint8_t *record = row(reader, HAUL__SECTION_ENTRIES, candidate, sizeof spare, spare);
+    if (!record)
+        return false;
+    size_t folder = haul__get16(record + HAUL__RECORD_FOLDER_LENGTH),
+           leaf = haul__get16(record + HAUL__RECORD_LEAF_LENGTH);
+    if (folder + leaf != length)
+        return true;
+    const uint8_t *text = row(reader, HAUL__SECTION_NAMES, haul__get32(record + HAUL__RECORD_LEAF), leaf, text_spare);
+    if (!text || memcmp(text, name + folder, leaf) != 0)
+        return text != NULL;
+    text = row(reader, HAUL__SECTION_NAMES, haul__get32(record + HAUL__RECORD_FOLDER), folder, text_spare);
+    if (!text || memcmp(text, name, folder) != 0)
+        return text != NULL;
+    *number = candidate;
+    read_record(record, entry);
+    /* The guess must be the first entry of its name. */
+    atomic_store_explicit(&reader->index->guess, entry->flags & HAUL__ENTRY_REPEATS ? HAUL__NO_ENTRY : candidate + 1,
+                          memory_order_relaxed);
+    return true;
+}
+
 bool haul__index_find(const haul__index_reader *reader, const char *name, uint32_t *number, haul__entry *entry) {
-    uint32_t slot_count = reader->index->sections[HAUL__SECTION_SLOTS].count;
+    const haul__section *sections = reader->index->sections;
+    uint32_t slot_count = sections[HAUL__SECTION_SLOTS].count,
+             guess = atomic_load_explicit(&reader->index->guess, memory_order_relaxed);
     size_t length = strlen(name);
     *number = HAUL__NO_ENTRY;
     if (length >= HAUL__NAME_MAX)
         return true;
+    if (guess && guess < sections[HAUL__SECTION_ENTRIES].count &&
+        try_entry(reader, guess, name, length, number, entry) && *number != HAUL__NO_ENTRY)
+        return true;
     uint32_t slot = haul__index_slot_of(name, length, slot_count);
-    for (uint32_t probes = 0; probes < slot_count; probes++, slot = slot + 1 < slot_count ? slot + 1 : 0) {
-        uint8_t spare[HAUL__RECORD_STRIDE];
-        const uint8_t *field = row(reader, HAUL__SECTION_SLOTS, slot, HAUL__SLOT_STRIDE, spare);
+    for (uint32_t probes = 0; probes < slot_count && *number == HAUL__NO_ENTRY;
+         probes++, slot = slot + 1 < slot_count ? slot + 1 : 0) {
+        uint8_t spare[HAUL__SLOT_STRIDE];
+        const uint8_t *field = row(reader, HAUL__SECTION_SLOTS, slot, sizeof spare, spare);
         if (!field || !haul__get32(field))
             return field != NULL;
-        uint32_t candidate = haul__get32(field) - 1;
-        const uint8_t *record = row(reader, HAUL__SECTION_ENTRIES, candidate, sizeof spare, spare);
-        if (!record)
+        if (!try_entry(reader, haul__get32(field) - 1, name, length, number, entry))
             return false;
-        if (haul__get16(record + HAUL__RECORD_FOLDER_LENGTH) + haul__get16(record + HAUL__RECORD_LEAF_LENGTH) != length)
-            continue;
-        char stored[HAUL__NAME_MAX];
-        if (!read_name(reader, record, stored))
-            return false;
-        if (memcmp(stored, name, length) == 0) {
-            *number = candidate;
-            read_record(record, entry);
-            break;
-        }
     }
     return true;
 }

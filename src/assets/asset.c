@@ -22,7 +22,7 @@ static bool is_instructed(const haul__asset *asset) {
 }
 
 static void free_asset(haul_store *store, haul__asset *asset) {
-    haul__free(store->allocator, asset, sizeof *asset + asset->key_length + 1);
+    haul__pool_give(&store->records, asset, sizeof *asset + asset->key_length + 1);
 }
 
 /* A new Asset starts out unused. */
@@ -33,10 +33,10 @@ static haul__asset *find_or_create(haul_store *store, const haul__address *addre
         asset = haul__asset_sibling(store, asset, asset);
     if (asset)
         return asset;
-    asset = haul__alloc(store->allocator, sizeof *asset + address->length + 1);
+    asset = haul__pool_take(&store->records, sizeof *asset + address->length + 1);
     if (!asset)
         return NULL;
-    memset(asset, 0, sizeof *asset);
+
     asset->type = type;
     asset->is_refused = is_refused;
     asset->size = HAUL_SIZE_UNKNOWN;
@@ -95,7 +95,7 @@ static haul_asset acquire(haul_store *store, const haul__address *address, const
     if (handle.generation && callback)
         haul__callback_attach(callback, asset->slot);
     else
-        haul__free(store->allocator, callback, sizeof *callback);
+        haul__pool_give(&store->records, callback, sizeof *callback);
     haul__unlock(store->scheduler);
     return handle;
 }

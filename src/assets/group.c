@@ -64,9 +64,9 @@ static bool add(haul_store *store, haul__group *group, haul__asset *asset) {
     haul__membership **link = membership_in(asset, group);
     if (*link)
         return true;
-    haul__membership *membership = haul__alloc(store->allocator, sizeof *membership);
+    haul__membership *membership = haul__pool_take(&store->records, sizeof *membership);
     if (!membership || !haul__buffer_append(store->allocator, &group->items, &asset, sizeof(void *))) {
-        haul__free(store->allocator, membership, sizeof *membership);
+        haul__pool_give(&store->records, membership, sizeof *membership);
         return false;
     }
     *membership = (haul__membership){group, NULL};
@@ -164,7 +164,7 @@ static void destroy(haul_store *store, haul__slot *slot) {
         haul__asset *asset = HAUL__ITEMS(group->items, haul__asset *)[i];
         haul__membership **link = membership_in(asset, group), *membership = *link;
         *link = membership->next;
-        haul__free(store->allocator, membership, sizeof *membership);
+        haul__pool_give(&store->records, membership, sizeof *membership);
         haul__asset_release(store, asset);
     }
     haul__buffer_free(store->allocator, &group->items);

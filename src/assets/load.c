@@ -20,7 +20,7 @@ void haul__load_destroy(haul__load *load) {
     haul_bytes_release(&load->bytes);
     haul__arena_free(store->allocator, &load->arena);
     haul__free(store->allocator, load->error, sizeof *load->error);
-    haul__free(store->allocator, load, sizeof *load);
+    haul__pool_give(&store->records, load, sizeof *load);
 }
 
 static void sweep(haul__job *job) {
@@ -147,7 +147,7 @@ static bool share(haul__load *load) {
 
 bool haul__load_start(haul_store *store, haul__asset *asset, const haul__address *address, const haul_error *refusal,
                       const haul_load_options *options) {
-    haul__load *load = haul__alloc_zeroed(store->allocator, 1, sizeof *load);
+    haul__load *load = haul__pool_take(&store->records, sizeof *load);
     if (!load)
         return false;
     load->job = haul__job_make(store->scheduler, decode, HAUL__LANE_DECODE, asset->priority);
@@ -174,15 +174,26 @@ bool haul__load_start(haul_store *store, haul__asset *asset, const haul__address
     return true;
 }
 
+void haul__load_forget_chooser(const haul__load *load) {
+    haul__fetch_options *options = &load->fetch->options;
+    if (options->use_bundle == HAUL_BUNDLE_NEVER)
+        return;
+    options->use_bundle = load->store->sources.use_bundle;
+    options->user = load->store->sources.user;
+}
+
 static void leave_fetch(haul__load *load) {
     haul__load *before = load;
     while (before->sharer != load)
         before = before->sharer;
     before->sharer = load->sharer;
-    if (before == load)
+    if (before == load) {
         haul__fetch_cancel(load->fetch);
-    else
+    } else if (load->fetch->options.owner == load) {
+        /* Its handle is gone, so haul_withdraw could no longer find the chooser that came with it. */
+        haul__load_forget_chooser(load);
         load->fetch->options.owner = before;
+    }
 }
 
 void haul__load_cancel(haul__load *load) {

@@ -13,7 +13,7 @@ static void remove_callback(haul__callback *callback) {
     haul__slot *slot = callback->slot;
     haul__job_remove(store->scheduler, &callback->job);
     haul__list_remove(&slot->callbacks, &callback->link);
-    haul__free(store->allocator, callback, sizeof *callback);
+    haul__pool_give(&store->records, callback, sizeof *callback);
     retire_if_told(store, slot);
 }
 
@@ -38,7 +38,7 @@ static void call(haul__job *job) {
 }
 
 haul__callback *haul__callback_create(haul_store *store, const haul_load_options *options) {
-    haul__callback *callback = haul__alloc(store->allocator, sizeof *callback);
+    haul__callback *callback = haul__pool_take(&store->records, sizeof *callback);
     if (callback)
         *callback =
             (haul__callback){.job = haul__job_make(store->scheduler, call, HAUL__LANE_CALLBACK, options->priority),
@@ -61,14 +61,6 @@ void haul__callbacks_due(haul_store *store, haul__slot *slot) {
         haul__job_queue(store->scheduler, &HAUL__CONTAINER(link, haul__callback, link)->job);
 }
 
-static void withdraw_chooser(haul_store *store, const haul__asset *asset, const void *user) {
-    haul__fetch_options *options = asset && asset->load && asset->load->fetch ? &asset->load->fetch->options : NULL;
-    if (options && options->user == user && options->use_bundle != HAUL_BUNDLE_NEVER) {
-        options->use_bundle = store->sources.use_bundle;
-        options->user = store->sources.user;
-    }
-}
-
 void haul_withdraw(haul_store *store, haul_asset handle, void *user) {
     haul__lock(store->scheduler);
     haul__slot *slot = haul__slot_at(&store->slots, handle.slot);
@@ -78,7 +70,9 @@ void haul_withdraw(haul_store *store, haul_asset handle, void *user) {
         if (HAUL__CONTAINER(link, haul__callback, link)->user == user)
             remove_callback(HAUL__CONTAINER(link, haul__callback, link));
     }
-    withdraw_chooser(store, haul__asset_of(store, handle), user);
+    const haul__asset *asset = haul__asset_of(store, handle);
+    if (asset && asset->load && asset->load->fetch && asset->load->fetch->options.user == user)
+        haul__load_forget_chooser(asset->load);
     haul__unlock(store->scheduler);
 }
 

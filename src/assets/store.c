@@ -47,6 +47,7 @@ haul_store *haul_open_bare(const char *source, const haul_options *given, haul_e
     haul_error cause = {0};
     haul__lock(store->scheduler);
     bool ok = haul__sources_open(&store->sources, store->scheduler, source, &options, &cause);
+    store->records = (haul__pool){.allocator = store->allocator, .is_off = store->sources.fetches.is_off};
     haul__unlock(store->scheduler);
 
     if (ok)
@@ -84,6 +85,7 @@ void haul_close(haul_store *store) {
     while (store->unused.first)
         haul__asset_destroy(store, HAUL__CONTAINER(store->unused.first, haul__asset, unused));
     haul__sources_close(&store->sources);
+    haul__pool_free(&store->records);
     haul__map_free(store->allocator, &store->assets);
     haul__slots_free(store->allocator, &store->slots);
     haul__slots_free(store->allocator, &store->groups);

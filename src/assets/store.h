@@ -81,6 +81,7 @@ struct haul_store {
     const haul_allocator *allocator;
     _Atomic(const haul__loader *) loaders;
 
+    haul__pool records; /* Assets, loads, callbacks and memberships */
     haul__slots slots, groups;
     haul__map assets;
     haul__list unused, instructed;
@@ -120,6 +121,8 @@ void haul__asset_reload(haul_store *store, haul__asset *asset);
 bool haul__load_start(haul_store *store, haul__asset *asset, const haul__address *address, const haul_error *refusal,
                       const haul_load_options *options);
 void haul__load_cancel(haul__load *load);
+/* Gives its fetch the store's use_bundle in place of a callback. */
+void haul__load_forget_chooser(const haul__load *load);
 void haul__load_raise(haul__load *load, int priority);
 /* Unloads the value, dropping the lock. */
 void haul__load_destroy(haul__load *load);

@@ -83,3 +83,11 @@ haul__named *haul__named_find(const haul__map *map, const char *name) {
 bool haul__named_insert(const haul_allocator *allocator, haul__map *map, haul__named *named) {
     return haul__map_insert(allocator, map, &named->node, haul__hash64(named->name, strlen(named->name), 0));
 }
+
+bool haul__names_add(const haul_allocator *allocator, haul__arena *arena, haul__map *map, const char *name) {
+    if (haul__named_find(map, name))
+        return true;
+    haul__named *named = haul__arena_alloc(allocator, arena, sizeof *named);
+    return named && (named->name = haul__arena_text(allocator, arena, name)) &&
+           haul__named_insert(allocator, map, named);
+}

@@ -2,7 +2,7 @@
 #ifndef HAUL_BASE_MAP_H
 #define HAUL_BASE_MAP_H
 
-#include <haul/haul.h>
+#include "base/memory.h"
 
 typedef struct haul__map_node {
     struct haul__map_node *next;
@@ -33,5 +33,7 @@ typedef struct haul__named {
 
 haul__named *haul__named_find(const haul__map *map, const char *name);
 bool haul__named_insert(const haul_allocator *allocator, haul__map *map, haul__named *named);
+/* For a plain set of names: adds a copy, unless it is there. */
+bool haul__names_add(const haul_allocator *allocator, haul__arena *arena, haul__map *map, const char *name);
 
 #endif

@@ -5,8 +5,8 @@
 #include "base/error.h"
 
 enum {
-    SHARED_FRAME = 64 * 1024,
-    LARGEST_SHARING = 32 * 1024,
+    SHARED_FRAME = 32 * 1024,
+    LARGEST_SHARING = 8 * 1024,
     ALWAYS_SHARING = 256, /* so small that it compresses only together with its neighbours */
     TRIAL_LEVEL = 1
 };

@@ -118,11 +118,17 @@ haul__source *haul__source_named(const haul__sources *sources, const char *schem
 
 /* The longest one, which says the most about the host. */
 static const char *allowing_prefix(const haul__sources *sources, const char *locator) {
-    const char *best = NULL;
-    for (size_t i = 0; i < sources->allowed_count; i++)
-        if (haul__name_below(locator, sources->allowed[i]) && (!best || strlen(sources->allowed[i]) > strlen(best)))
-            best = sources->allowed[i];
-    return best;
+    char prefix[HAUL_LOCATOR_MAX];
+    size_t length = sources->allowed.count ? (size_t)snprintf(prefix, sizeof prefix, "%s", locator) : 0;
+    for (size_t end = HAUL__MIN(length, sizeof prefix - 1); end; end--) {
+        if (end != length && locator[end] != '/' && locator[end - 1] != '/')
+            continue;
+        prefix[end] = 0;
+        const haul__named *found = haul__named_find(&sources->allowed, prefix);
+        if (found)
+            return found->name;
+    }
+    return NULL;
 }
 
 bool haul__may_reach(const haul__ports *ports, const char *locator, bool to_write) {
@@ -206,11 +212,51 @@ static bool place(const haul__sources *sources, haul__source *base, const haul_l
                            : result == LEADS_OUT && fail_outside(locator, error);
 }
 
+enum { BLOCK = sizeof(uint64_t) };
+
+static const uint64_t each_byte = UINT64_C(0x0101010101010101);
+
+/* Some byte's top bit is set if, and only if, a byte of the ASCII `word` is `c`. */
+static uint64_t marks_of(uint64_t word, char c) {
+    return (word ^ each_byte * (uint8_t)c) - each_byte;
+}
+
+/* Looks at eight bytes at once, and at the one after them: for what is not printable ASCII, syntax, "//" and "/.". */
+static bool is_unusual(const char *block) {
+    uint64_t word, next;
+    memcpy(&word, block, sizeof word);
+    memcpy(&next, block + 1, sizeof next);
+    uint64_t after_slash = (word ^ each_byte * '/') | ((next | each_byte) ^ each_byte * '/');
+    return (word | (word + each_byte) | (word - each_byte * ' ') | marks_of(word, '#') | marks_of(word, '?') |
+            marks_of(word, '%') | marks_of(word, '\\') | marks_of(after_slash, 0)) &
+           each_byte << 7;
+}
+
+/* Nearly every Locator is a plain relative name that is spelt right already. Short ones are cheap either way. */
+static bool take_plain_name(haul__source *base, const char *locator, haul__address *address) {
+    size_t length = strlen(locator);
+    if (*base->prefix || length < BLOCK || length >= sizeof address->key || *locator == '.' || *locator == '/' ||
+        locator[length - 1] == '/')
+        return false;
+    for (size_t at = 0; at < length; at += BLOCK)
+        if (is_unusual(locator + HAUL__MIN(at, length - BLOCK)))
+            return false;
+    memcpy(address->key, locator, length + 1);
+    address->source = base;
+    address->named_host = true;
+    address->is_writable = base->is_writable;
+    address->path_at = 0;
+    address->path_end = address->fragment_at = address->length = length;
+    return true;
+}
+
 bool haul__address_resolve(const haul__sources *sources, haul__source *base, const char *locator,
                            haul__address *address, haul_error *error) {
     haul_locator parts;
     if (!locator)
         return haul__fail(error, HAUL_ERROR_ARGUMENT, "the Locator is NULL; pass a name");
+    if (take_plain_name(base, locator, address))
+        return true;
     if (!haul_locator_parse(locator, &parts, error) || !place(sources, base, &parts, locator, address, error))
         return false;
     address->path_end = address->length;

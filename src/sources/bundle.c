@@ -415,9 +415,15 @@ static bool extract(haul__ticket *ticket, const haul__medium *medium, haul_bytes
     *has_changed = (!ok || (entry->flags & HAUL__ENTRY_UNHASHED)) && haul__contents_changed(contents, medium);
     haul__lock(sources->scheduler);
 
+    /* A reader that goes through a frame in order has no more use for it after its last entry. */
+    if (cached && cached->next == entry->inner / HAUL__TAR_BLOCK &&
+        entry->inner + entry->size + HAUL__TAR_BLOCK > extraction.frame.size)
+        haul_bytes_release(&extraction.frame);
     if (cached) {
         haul_bytes_release(&cached->bytes);
-        *cached = (haul__cached_frame){contents->id, entry->offset, extraction.frame};
+        *cached = (haul__cached_frame){contents->id, entry->offset,
+                                       (entry->inner + entry->size + HAUL__TAR_BLOCK - 1) / HAUL__TAR_BLOCK + 1,
+                                       extraction.frame};
     }
     if ((decoder.context || decoder.input.data) &&
         !haul__buffer_append(sources->allocator, &sources->decoders, &decoder, sizeof decoder))

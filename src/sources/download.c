@@ -54,12 +54,12 @@ static bool keep_bytes(void *user, const uint8_t *data, size_t size, haul_error 
             ok = stop(error);
         } else if (!haul__spool_reserve(contents, bundle->position, self->total, &room)) {
             ok = haul__fail_memory(error);
-        } else if (contents->is_complete && !haul__ticket_first(&bundle->arriving) &&
+        } else if (contents->is_complete && !haul__ticket_first(&bundle->arriving) && !bundle->wanted.count &&
                    (room.is_crowded || (!room.data && contents->is_whole))) {
             haul_bytes_release(&room.block);
             ok = stop(error);
         } else {
-            size_t count = HAUL__MIN(size, room.size);
+            size_t count = (size_t)HAUL__MIN(HAUL__MIN(size, room.size), self->total - bundle->position);
             if (room.data) {
                 haul__transfer_unlock(self->transfer);
                 memcpy(room.data, data, count);
@@ -229,6 +229,7 @@ static bool finish(haul__transfer *transfer) {
 static void complete(haul__download *self) {
     haul__bundle *bundle = self->bundle;
     haul__contents *contents = self->contents;
+    bool lacks_end_marker = self->mode == SCANNING && !self->scanner.tar.zero_blocks;
     if (self->mode == COPYING && bundle->position < self->total && !bundle->in_release) {
         bundle->ignores_index = true;
         haul__bundle_forget(bundle);
@@ -236,9 +237,14 @@ static void complete(haul__download *self) {
         haul__error_set(&self->transfer->error, HAUL_ERROR_TRUNCATED,
                         "%s ends after %" PRIu64 " of its %" PRIu64 " bytes; upload it again",
                         haul__show(bundle->locator).text, bundle->position, self->total);
+    } else if (lacks_end_marker && bundle->port->protocol.remote && contents->description.size == HAUL_SIZE_UNKNOWN) {
+        /* With no length to vouch for it, this is a cut connection, and another download may bring the rest. */
+        haul__error_set(&self->transfer->error, HAUL_ERROR_TRUNCATED,
+                        "%s ends without an end marker, so it is truncated; try again",
+                        haul__show(bundle->locator).text);
     } else {
         if (!contents->is_complete)
-            contents->lacks_end_marker = self->mode == SCANNING && !self->scanner.tar.zero_blocks;
+            contents->lacks_end_marker = lacks_end_marker;
         contents->is_complete = contents->is_whole = true;
         bundle->failed_time = 0;
     }
@@ -251,6 +257,12 @@ static void on_end(haul__transfer *transfer) {
     haul_error *error = &transfer->error;
     if (!error->code && bundle->contents == self->contents)
         complete(self);
+    /* A range past its end: it was replaced by a shorter one, whose index is yet to be read. */
+    if (error->code == HAUL_ERROR_TRUNCATED && transfer->request.offset && !transfer->is_described &&
+        !bundle->in_release) {
+        haul__bundle_forget(bundle);
+        stop(error);
+    }
     bundle->download = NULL;
     use_contents(self, NULL);
     if (self->scanner.on_bytes)

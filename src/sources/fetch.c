@@ -24,7 +24,7 @@ static void destroy(haul__fetch *fetch) {
     haul__ticket_detach(&fetch->ticket);
     haul_bytes_release(&fetch->loose.bytes);
     haul__buffer_free(allocator, &fetch->attempts);
-    haul__free(allocator, fetch, fetch->size);
+    haul__pool_give(&fetch->source->sources->fetches, fetch, fetch->size);
 }
 
 static progress end(haul__fetch *fetch, const haul__fetched *fetched) {
@@ -314,19 +314,21 @@ static void run(haul__job *job) {
 haul__fetch *haul__fetch_start(const haul__address *address, const haul__fetch_options *options) {
     haul__sources *sources = address->source->sources;
     haul_span request = haul__address_request(address);
-    size_t size = sizeof(haul__fetch) + request.length + 1 + address->path_end - address->path_at + 1;
-    haul__fetch *fetch = haul__alloc(sources->allocator, size);
+    size_t path_length = address->path_end - address->path_at;
+    bool is_own_name = path_length == request.length && !memchr(request.text, '%', request.length);
+    size_t size = sizeof(haul__fetch) + request.length + 1 + (is_own_name ? 0 : path_length + 1);
+    haul__fetch *fetch = haul__pool_take(&sources->fetches, size);
     if (!fetch)
         return NULL;
-    *fetch = (haul__fetch){.options = *options,
-                           .source = address->source,
-                           .named_host = address->named_host,
-                           .size = size,
-                           .request_length = request.length};
+    fetch->options = *options;
+    fetch->source = address->source;
+    fetch->named_host = address->named_host;
+    fetch->size = size;
+    fetch->request_length = request.length;
     memcpy(fetch->text, request.text, request.length);
-    fetch->text[request.length] = 0;
-    haul__address_name(address, fetch->text + request.length + 1);
-    fetch->ticket.wanted.name = fetch->text + request.length + 1;
+    if (!is_own_name)
+        haul__address_name(address, fetch->text + request.length + 1);
+    fetch->ticket.wanted.name = is_own_name ? fetch->text : fetch->text + request.length + 1;
     fetch->ticket.job = haul__job_make(sources->scheduler, run,
                                        options->is_blocking ? HAUL__LANE_CALLER : HAUL__LANE_ROUTE, options->priority);
     fetch->ticket.on_progress = on_ticket_progress;

@@ -43,7 +43,7 @@ typedef struct haul__fetch {
     haul__entry indexed;
     haul__fetched loose;
     size_t size, request_length;
-    char text[]; /* the spelt path with its instructor, then the name */
+    char text[]; /* the spelt path with its instructor, then the name if it differs */
 } haul__fetch;
 
 /* Queued, and NULL if memory ran out. */

@@ -154,9 +154,7 @@ static bool hide_bundle_files(lister *self) {
         char name[HAUL_LOCATOR_MAX];
         if (!path || !haul_locator_unescape((haul_span){path, strcspn(path, "?")}, name, sizeof name, NULL))
             continue;
-        haul__named *hidden = haul__arena_alloc(allocator, &self->arena, sizeof *hidden);
-        if (!hidden || !(hidden->name = haul__arena_text(allocator, &self->arena, name)) ||
-            !haul__named_insert(allocator, &self->hidden, hidden))
+        if (!haul__names_add(allocator, &self->arena, &self->hidden, name))
             return haul__fail_memory(&self->error);
     }
     return true;

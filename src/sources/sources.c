@@ -71,21 +71,13 @@ static bool open_ports(haul__sources *sources, const haul_options *options, haul
 }
 
 static bool allow(haul__sources *sources, const char *const *prefixes, haul_error *error) {
-    size_t count = 0;
-    while (prefixes && prefixes[count])
-        count++;
-    sources->allowed = haul__arena_alloc(sources->allocator, &sources->arena, 2 * count * sizeof(char *));
-    if (!sources->allowed)
-        return haul__fail_memory(error);
-    for (size_t i = 0; i < count; i++) {
+    for (; prefixes && *prefixes; prefixes++) {
         haul__location location;
-        if (!haul__location_parse(prefixes[i], &location, error))
+        if (!haul__location_parse(*prefixes, &location, error))
             return haul__error_prefix(error, "allow"), false;
-        const char *spellings[] = {location.typed, location.real};
-        for (size_t j = 0; j < (strcmp(location.typed, location.real) != 0 ? 2U : 1U); j++)
-            if (!(sources->allowed[sources->allowed_count++] =
-                      haul__arena_text(sources->allocator, &sources->arena, spellings[j])))
-                return haul__fail_memory(error);
+        if (!haul__names_add(sources->allocator, &sources->arena, &sources->allowed, location.typed) ||
+            !haul__names_add(sources->allocator, &sources->arena, &sources->allowed, location.real))
+            return haul__fail_memory(error);
     }
     return true;
 }
@@ -99,6 +91,8 @@ bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, cons
                                    .may_reach = haul__may_reach};
     sources->scheduler = scheduler;
     sources->allocator = &scheduler->allocator;
+    sources->fetches =
+        (haul__pool){.allocator = sources->allocator, .is_off = options->allocator.alloc || HAUL__CHECKS_MEMORY};
     /* Each worker may have one more file open. */
     sources->idle_file_limit = (size_t)options->max_open_files / 2;
     sources->block_budget = options->bundle_memory;
@@ -134,6 +128,8 @@ void haul__sources_close(haul__sources *sources) {
             protocol->close(protocol->user);
     }
     haul__lock(sources->scheduler);
+    haul__map_free(sources->allocator, &sources->allowed);
+    haul__pool_free(&sources->fetches);
     haul__arena_free(sources->allocator, &sources->arena);
 }
 

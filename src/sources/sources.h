@@ -4,6 +4,8 @@
 #define HAUL_SOURCES_SOURCES_H
 
 #include "archive/extract.h"
+#include "base/map.h"
+#include "base/pool.h"
 #include "protocols/transfer.h"
 
 typedef struct haul__source haul__source;
@@ -12,23 +14,24 @@ typedef struct haul__bundle haul__bundle;
 /* A shared frame that was decoded lately. */
 typedef struct haul__cached_frame {
     uint64_t contents, offset;
+    uint64_t next; /* the tar block where the entry after the one last read would start */
     haul_bytes bytes;
 } haul__cached_frame;
 
-#define HAUL__CACHED_FRAMES 128
+#define HAUL__CACHED_FRAMES 512
 
 typedef struct haul__sources {
     haul__ports ports;
     haul__scheduler *scheduler;
     const haul_allocator *allocator;
-    haul__arena arena; /* what lives until the store closes */
-    void *mem;         /* the built-in mem Protocol's */
+    haul__arena arena;  /* what lives until the store closes */
+    haul__pool fetches; /* apart from the Assets' records, so that it empties when loading ends */
+    void *mem;          /* the built-in mem Protocol's */
 
     /* These are read without the lock: they are set once, or only added to. */
     haul__source *local;
     _Atomic(haul__source *) named; /* one for each Protocol, then one for each bound scheme, newest first */
-    const char **allowed;
-    size_t allowed_count;
+    haul__map allowed;             /* of haul__named */
 
     haul__bundle *bundles;
     uint64_t next_contents;

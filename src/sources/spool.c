@@ -13,7 +13,8 @@ typedef struct haul__spool_block {
 
 static haul__spool_block *block_at(const haul__contents *contents, uint64_t position) {
     uint64_t number = position / HAUL__SPOOL_BLOCK;
-    return number < HAUL__COUNT(contents->blocks, void *) ? HAUL__ITEMS(contents->blocks, haul__spool_block *)[number] : NULL;
+    return number < HAUL__COUNT(contents->blocks, void *) ? HAUL__ITEMS(contents->blocks, haul__spool_block *)[number]
+                                                          : NULL;
 }
 
 static uint64_t start_of(const haul__spool_block *block) {
@@ -81,6 +82,9 @@ static bool is_needed(const haul__spool_block *block) {
     const haul__bundle *bundle = block->contents->bundle;
     if (haul__bytes_is_shared(&block->bytes))
         return true;
+    /* The index has just come, and those who waited for it have yet to look up their places. */
+    if (block->contents->index && bundle->wanted.count)
+        return true;
     if (!bundle->download || bundle->contents != block->contents || start_of(block) > bundle->position)
         return false;
     const haul__ticket *next = haul__ticket_first(&bundle->arriving);
@@ -143,7 +147,8 @@ bool haul__spool_reserve(haul__contents *contents, uint64_t position, uint64_t t
     size_t within = (size_t)(position % HAUL__SPOOL_BLOCK);
     *room = (haul__spool_room){.size = HAUL__SPOOL_BLOCK - within};
     if (!block && !within) {
-        size_t size = (size_t)HAUL__MIN(HAUL__SPOOL_BLOCK, total - position);
+        /* A whole huge page costs less than the small pages of a third of one. */
+        size_t size = total - position > HAUL__SPOOL_BLOCK / 3 ? HAUL__SPOOL_BLOCK : (size_t)(total - position);
         room->is_crowded = make_room(contents->sources, contents, size);
         if (!(block = add_block(contents, (size_t)(position / HAUL__SPOOL_BLOCK), size)))
             return false;
