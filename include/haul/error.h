@@ -25,7 +25,10 @@ typedef enum haul_error_code {
     HAUL_ERROR_EXISTS,  /* writing would destroy a file that haul did not write */
     HAUL_ERROR_LIMIT,
     HAUL_ERROR_MEMORY,
-    HAUL_ERROR_CANCELLED
+    HAUL_ERROR_CANCELLED,
+    HAUL_ERROR_WRONG_TYPE, /* the Fragment exists, and is something else */
+    HAUL_ERROR_AMBIGUOUS,  /* several files or Fragments answer to the name */
+    HAUL_ERROR_CYCLE       /* of aliases or dependencies */
 } haul_error_code;
 
 typedef struct haul_error {

@@ -96,13 +96,14 @@ typedef struct haul_options {
     /* Most workers, or most tasks at once with `jobs`. Default: one less than the cores, from 2 to 8.
      * HAUL_NO_THREADS does all work inside haul_update, haul_wait and the blocking calls. */
     int threads;
+    bool watch;     /* reload what changes in folders and archives on disk; haul_update looks for changes */
     haul_jobs jobs; /* if set, haul starts no thread */
 
     const char *const *allow; /* further Locator prefixes or OS paths to read and write, ending with NULL */
     bool immutable;           /* the Source is an archive that will not change while open, so it may be mapped */
 
     haul_bundle_chooser use_bundle; /* for blocking calls, and for loads that give none */
-    /* Told of each fallback from a bundle. `message` is borrowed for the call.
+    /* Told of each fallback from a bundle, and of a catalog that no longer parses. `message` is borrowed for the call.
      * Thread: in haul_update, haul_wait, haul_close or a blocking call. */
     void (*on_warning)(void *user, const char *message);
     void *user; /* for use_bundle and on_warning */
@@ -110,11 +111,13 @@ typedef struct haul_options {
     int max_open_files;      /* 32; each thread inside a blocking call may add one */
     uint64_t max_size;       /* the largest External to hold in memory; 2 GiB */
     uint64_t bundle_memory;  /* the budget for keeping downloaded bundles; 256 MiB */
+    uint64_t asset_memory;   /* the budget for keeping Assets that nobody holds, in case they are wanted again; 0 */
     int retries;             /* further tries after a passing fault; 3 */
     uint32_t retry_delay_ms; /* the wait before the first retry, doubled for each later one; 200 */
     haul_http_options http;
 
     haul_allocator allocator;
+    const char *const *preferences; /* see haul_prefer */
     const haul_protocol *protocols; /* see protocol.h; one may replace a built-in scheme */
     size_t protocol_count;
     const haul_memory *memory; /* for a Source in mem://; later, use haul_add_memory */
@@ -188,7 +191,7 @@ haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load
 void haul_retain(haul_store *store, haul_asset asset);
 
 /** Drops a reference. The last one makes the handle invalid and cancels the load; the value goes in the next
- *  haul_update, unless it is loaded again first. Thread: any. */
+ *  haul_update, unless it is loaded again first or fits in haul_options.asset_memory. Thread: any. */
 void haul_release(haul_store *store, haul_asset asset);
 
 /** Moves a load forward. A lower priority than it has is ignored. Thread: any. */
@@ -198,21 +201,23 @@ void haul_raise_priority(haul_store *store, haul_asset asset, int priority);
  *  after haul_release. Thread: owner. */
 void haul_withdraw(haul_store *store, haul_asset asset, void *user);
 
-/** Waits until the Asset is no longer loading, or for `timeout_ms`; 0 is no limit. It runs callbacks, but frees and
- *  replaces no value. Thread: owner. */
+/** Waits until the Asset and its dependencies are no longer loading, or for `timeout_ms`; 0 is no limit. It runs
+ * callbacks, but frees and replaces no value. Thread: owner. */
 haul_state haul_wait(haul_store *store, haul_asset asset, uint32_t timeout_ms);
 
 /** Thread: owner. */
 haul_state haul_state_of(haul_store *store, haul_asset asset);
 
-/** Returns why the last load failed, or NULL. Lifetime: borrowed until the next haul_update. Thread: owner. */
+/** Returns why the last load or reload failed, with the chain of dependencies that leads there, or NULL. Lifetime:
+ * borrowed until the next haul_update. Thread: owner. */
 const haul_error *haul_error_of(haul_store *store, haul_asset asset);
 
 /** Returns the one spelling that all of the Asset's spellings share, or NULL for an invalid handle.
  *  Lifetime: borrowed while the Asset is held. Thread: owner. */
 const char *haul_locator_of(haul_store *store, haul_asset asset);
 
-/** Returns the value, or NULL if there is none of that type. It takes no lock.
+/** Returns the value, or NULL if there is none of that type. The value may be there before its dependencies are, and
+ * stays if one of them fails. It takes no lock, and costs the same through any chain of aliases.
  *  Lifetime: borrowed until the next haul_update. Thread: owner. */
 const void *haul_get(haul_store *store, haul_asset asset, const haul_type *type);
 
@@ -225,6 +230,60 @@ typedef struct haul_origin {
 
 /** Says what the value is and where it came from; all zero without one. Thread: owner. */
 haul_origin haul_origin_of(haul_store *store, haul_asset asset);
+
+/** Returns the value for changing in place, and announces the change in the next haul_update. The bytes of a haul_bytes
+ *  must stay as they are. Thread: owner. */
+void *haul_modify(haul_store *store, haul_asset asset, const haul_type *type);
+
+typedef struct haul_value {
+    const haul_type *type;
+    const void *value;
+    void (*unload)(void *user, const void *value); /* optional. Thread: in haul_update or haul_close */
+    void *user;
+} haul_value;
+
+/** Makes a ready Asset of a value of the program's own. It has no name until an alias gives it one.
+ *  Lifetime: a reference, released with haul_release; if it is null the value is still the caller's. Thread: owner. */
+haul_asset haul_add(haul_store *store, const haul_value *value);
+
+/** These write up to `capacity` handles, in no order, and return how many there are. One gives the live Assets, with
+ *  those that are only dependencies, and the other the live aliases. They add no reference. Thread: owner. */
+size_t haul_list_assets(haul_store *store, haul_asset *assets, size_t capacity);
+size_t haul_list_aliases(haul_store *store, haul_asset *aliases, size_t capacity);
+
+typedef struct haul_fragment {
+    const char *name; /* as plain text; haul_locator_escape spells it for a Locator */
+    const haul_type *type;
+    const char *type_name;
+    const char *alias_of; /* NULL, or the Fragment that this name stands for. Aliases follow their Fragment */
+} haul_fragment;
+
+/** Describes one of the names inside the External that `asset` is, or is a Fragment of. False past the last one.
+ *  Lifetime: borrowed until the next haul_update. Thread: owner. */
+bool haul_fragment_at(haul_store *store, haul_asset asset, size_t index, haul_fragment *fragment);
+
+/* Aliases */
+
+/** Makes `name` an alias of the program's, which hides any External of that name. It is unbound until it is set, and
+ *  has the handle that haul_load gives for the name. Null if `name` is no Locator or memory ran out.
+ *  Lifetime: a reference, released with haul_release; the last one takes the name with it. Thread: owner. */
+haul_asset haul_alias(haul_store *store, const char *name);
+
+/** Points an alias at an Asset or another alias, which it keeps alive. If the alias has a value, its holders keep that
+ *  until the new one is ready, and then get one modified event. A cycle is refused. Thread: owner. */
+bool haul_alias_set(haul_store *store, haul_asset alias, haul_asset target, haul_error *error);
+
+/** Frees the name now, whoever holds it. The next haul_update makes their handle unbound, with a removed event; they
+ *  still release it. The target stays if anything else holds it. Thread: owner. */
+void haul_alias_remove(haul_store *store, haul_asset alias);
+
+/** Returns the Asset at the end of the chain: `asset` itself if it is no alias, and null if the chain is unbound.
+ *  It adds no reference. Thread: owner. */
+haul_asset haul_target(haul_store *store, haul_asset asset);
+
+/** Sets the order in which the catalog's variants are chosen, such as {"fr", "2x", NULL}. Live Assets follow.
+ *  Thread: any. */
+bool haul_prefer(haul_store *store, const char *const *preferences, haul_error *error);
 
 /* Events */
 
@@ -264,11 +323,21 @@ typedef struct haul_progress {
 haul_group haul_group_load(haul_store *store, const char *const *locators, size_t count,
                            const haul_load_options *options);
 
+/** The same for the files of one of the catalog's tags, and for every file below a folder. They return at once, and
+ *  the items arrive as their names become known. Thread: owner. */
+haul_group haul_group_load_tag(haul_store *store, const char *tag, const haul_load_options *options);
+haul_group haul_group_load_folder(haul_store *store, const char *folder, const haul_load_options *options);
+
+/** Returns why the names of a tag or folder could not be found, or NULL. Items have errors of their own.
+ *  Lifetime: borrowed while the group lives. Thread: owner. */
+const haul_error *haul_group_error(haul_store *store, haul_group group);
+
 /** Makes the group hold `asset` too, with a reference of its own. Progress starts afresh if it had ended.
  *  False if a handle is invalid or memory ran out. Thread: owner. */
 bool haul_group_add(haul_store *store, haul_group group, haul_asset asset);
 
-/** Returns the item at `index`, in order of arrival, or null. It adds no reference. Thread: owner. */
+/** Returns the handle at `index`, in order of arrival, or null past the last. Progress counts several names of one
+ *  Asset as one item, so there may be more handles than items. It adds no reference. Thread: owner. */
 haul_asset haul_group_item(haul_store *store, haul_group group, size_t index);
 
 /** Costs the same for any number of items. Thread: owner. */

@@ -13,13 +13,17 @@ struct haul_type {
     const char *name;
 };
 
-/** One call of a loader. All of it is borrowed until `load` returns. */
+/** One call of a loader. All of it is borrowed until that call returns. */
 typedef struct haul_loading {
-    haul_store *store;      /* for haul_read and the other calls that work on any thread */
-    const char *locator;    /* without instructor */
+    haul_store *store;      /* for the calls that work on any thread */
+    const char *locator;    /* without instructor and fragment */
     const char *instructor; /* what followed "?", or "" */
-    haul_bytes bytes;
-    void *user; /* the loader's */
+    haul_bytes bytes;       /* in `load`, unless the loader has an `input` type */
+    const void *input;      /* in `load` and `finish`: the value of that type. In `make_fragment`: what `load` returned */
+    const haul_type *type;  /* of the value to make */
+    size_t index;           /* in `make_fragment`: what was declared with the Fragment */
+    void *user;             /* the loader's */
+    void *state;            /* NULL at first; what the loader sets is kept for its next call on this same value */
 } haul_loading;
 
 typedef struct haul_loader {
@@ -29,13 +33,33 @@ typedef struct haul_loader {
     /* Whether the bytes are this format, for a name whose extension no loader claims. Optional. Thread: a worker. */
     bool (*recognizes)(void *user, const haul_bytes *bytes);
 
-    /* Returns the value, or what haul_loading_fail returns. Thread: a worker; several calls may run at once. */
+    /* Returns the value. It returns NULL after haul_loading_fail, or after a NULL from haul_loading_need.
+     * Thread: a worker; several calls may run at once. */
     const void *(*load)(haul_loading *loading);
 
-    /* Called exactly once for each value. Optional. Thread: in haul_update or haul_close. */
+    /* Called exactly once for each value from `load`, or from `finish` if there is one. Optional.
+     * Thread: in haul_update or haul_close. */
     void (*unload)(void *user, const void *value);
 
     void *user;
+
+    /* The rest is optional. */
+
+    /* Turns what `load` returned into the final value, as by a GPU upload, or fails as `load` does. It is not called
+     * for a load that was cancelled, so `load` should take memory from haul_loading_alloc or use haul_loading_defer.
+     * Thread: in haul_update, within its budget, or haul_wait. */
+    const void *(*finish)(haul_loading *loading, const void *loaded);
+
+    /* Builds on the same Locator loaded as this type, in place of its bytes. That value is kept only until this one is
+     * finished, and this one is built again when it changes. */
+    const haul_type *input;
+
+    /* `load` declares Fragments. It then runs once for the External and all of them. */
+    bool has_fragments;
+
+    /* Makes a Fragment that was declared without a value, when it is first wanted; otherwise as `load`. The value may
+     * point into `input`. Neither `finish` nor `unload` sees it. Thread: a worker; several calls may run at once. */
+    const void *(*make_fragment)(haul_loading *loading);
 } haul_loader;
 
 /** As haul_open, but with no loader at all, so that a program which brings its own links none of haul's. */
@@ -44,13 +68,17 @@ haul_store *haul_open_bare(const char *source, const haul_options *options, haul
 /** Registers a loader for later loads. Among equals the last registered wins. Thread: any. */
 bool haul_add_loader(haul_store *store, const haul_loader *loader, haul_error *error);
 
-/* The rest is for use inside `load`, on its thread. */
+/* The rest is for use inside a loader's call, on its thread. Where one fails, the error is set: return NULL. */
 
-/** Returns memory from the store's allocator, aligned to 16, that is freed after the value is unloaded or when `load`
- *  fails. If it returns NULL the error is already set. */
+/** Returns memory from the store's allocator, aligned to 16 and not cleared, that is freed after the value is unloaded
+ *  or when the load fails. */
 void *haul_loading_alloc(haul_loading *loading, size_t size);
 
-/** Keeps the input for as long as the value lives, so that the value can point into it. */
+/** Has `cleanup(pointer)` called, last first, just before that memory is freed; at once if this fails.
+ *  `size` counts toward haul_options.asset_memory, and `cleanup` may be NULL. Thread of `cleanup`: the owner's. */
+bool haul_loading_defer(haul_loading *loading, void (*cleanup)(void *pointer), void *pointer, size_t size);
+
+/** Keeps the input bytes for as long as the value lives, so that the value can point into them. */
 const haul_bytes *haul_loading_keep(haul_loading *loading);
 
 /** Sets the cause, as printf would; haul puts the Locator before it. Returns NULL. */
@@ -58,6 +86,32 @@ const void *haul_loading_fail(haul_loading *loading, const char *format, ...);
 
 /** True once nobody wants the result, so that a slow loader can give up. */
 bool haul_loading_cancelled(const haul_loading *loading);
+
+/** Copies the value of `key` in the instructor, with %XX decoded; "" for a key with no "=". The last one wins.
+ *  False, with no error, if it is absent or does not fit. */
+bool haul_loading_setting(const haul_loading *loading, const char *key, char *out, size_t capacity);
+
+/* A `reference` is a Locator relative to the file that is being loaded; "#Name" is one of its own Fragments, which
+ * `make_fragment` may refer to and `load` may not. `type` may be NULL, as in haul_load. Not for use in `finish`. */
+
+/** Depends on another Asset: this one is ready only when that one is, and keeps it alive. Store the handle in the
+ *  value; it is good for as long as the value. A bad reference gives a handle that fails. Null on an error. */
+haul_asset haul_loading_depend(haul_loading *loading, const char *reference, const haul_type *type);
+
+/** Gets another Asset's value to build with, such as the bytes of an include. If it is not there yet this returns NULL:
+ *  ask for whatever else is needed and return NULL, and the loader is called again when all of it is there. If any
+ *  fails, so does this load. This value is built again when that one changes, but does not keep it alive.
+ *  Lifetime: borrowed until this value is finished; haul_bytes_retain keeps bytes for longer. */
+const void *haul_loading_need(haul_loading *loading, const char *reference, const haul_type *type);
+
+/** Declares a Fragment, in `load`. `value` must live as long as the loader's own; if it is NULL, `make_fragment` is
+ *  given `index`. The Fragment "" stands in for the External itself, which otherwise is what `load` returns. */
+bool haul_loading_fragment(haul_loading *loading, const char *name, const haul_type *type, const void *value,
+                           size_t index);
+
+/** Gives a declared Fragment another name. A Fragment's own name wins over an alias, and an alias that two Fragments
+ *  share fails when it is used. Names are plain text, with nothing escaped. */
+bool haul_loading_alias(haul_loading *loading, const char *alias, const char *name);
 
 #ifdef __cplusplus
 }

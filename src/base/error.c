@@ -6,12 +6,12 @@
 #include <string.h>
 
 const char *haul_error_name(int code) {
-    static const char *const names[] = {"ok",       "argument",    "locator", "not_found", "not_allowed",
-                                        "denied",   "unsupported", "io",      "network",   "timeout",
-                                        "web_page", "truncated",   "corrupt", "catalog",   "decode",
-                                        "exists",   "limit",       "memory",  "cancelled"};
-    _Static_assert(sizeof names / sizeof *names == HAUL_ERROR_CANCELLED + 1, "each code has a name");
-    return code >= 0 && code <= HAUL_ERROR_CANCELLED ? names[code] : "unknown";
+    static const char *const names[] = {
+        "ok",      "argument", "locator",   "not_found",  "not_allowed", "denied",  "unsupported", "io",
+        "network", "timeout",  "web_page",  "truncated",  "corrupt",     "catalog", "decode",      "exists",
+        "limit",   "memory",   "cancelled", "wrong_type", "ambiguous",   "cycle"};
+    _Static_assert(sizeof names / sizeof *names == HAUL_ERROR_CYCLE + 1, "each code has a name");
+    return code >= 0 && code <= HAUL_ERROR_CYCLE ? names[code] : "unknown";
 }
 
 void haul__text_fit(const char *text, char *out, size_t capacity) {
