@@ -22,8 +22,9 @@ MAKEFLAGS += --no-print-directory
 release: setup-core
 	$(call build,release)
 
+# Every optional library is left out.
 no-curl: setup-core
-	$(call build,no-curl,-DHAUL_WITH_CURL=OFF)
+	$(call build,no-curl,$(foreach library,CURL PNG JPEG WEBP MESHOPT,-DHAUL_WITH_$(library)=OFF))
 
 demo: release
 	@scripts/demo build/release build/demo

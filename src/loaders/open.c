@@ -2,10 +2,14 @@
 #include "loaders/builtin.h"
 
 haul_store *haul_open(const char *source, const haul_options *options, haul_error *error) {
+    static const haul_loader *const builtin[] = {&haul__bytes_loader, &haul__text_loader, &haul__json_loader,
+                                                 &haul__image_loader, &haul__gltf_loader, NULL};
     haul_store *store = haul_open_bare(source, options, error);
-    if (store && haul_add_loader(store, &haul__bytes_loader, error) &&
-        haul_add_loader(store, &haul__text_loader, error))
-        return store;
-    haul_close(store);
-    return NULL;
+    for (const haul_loader *const *loader = builtin; store && *loader; loader++) {
+        if (!haul_add_loader(store, *loader, error)) {
+            haul_close(store);
+            return NULL;
+        }
+    }
+    return store;
 }
