@@ -19,11 +19,11 @@ typedef struct haul_loading {
     const char *locator;    /* without instructor and fragment */
     const char *instructor; /* what followed "?", or "" */
     haul_bytes bytes;       /* in `load`, unless the loader has an `input` type */
-    const void *input;      /* in `load` and `finish`: the value of that type. In `make_fragment`: what `load` returned */
-    const haul_type *type;  /* of the value to make */
-    size_t index;           /* in `make_fragment`: what was declared with the Fragment */
-    void *user;             /* the loader's */
-    void *state;            /* NULL at first; what the loader sets is kept for its next call on this same value */
+    const void *input; /* in `load` and `finish`: the value of that type. In `make_fragment`: what `load` returned */
+    const haul_type *type; /* of the value to make */
+    size_t index;          /* in `make_fragment`: what was declared with the Fragment */
+    void *user;            /* the loader's */
+    void *state;           /* NULL at first; what the loader sets is kept for its next call on this same value */
 } haul_loading;
 
 typedef struct haul_loader {
@@ -103,6 +103,10 @@ haul_asset haul_loading_depend(haul_loading *loading, const char *reference, con
  *  fails, so does this load. This value is built again when that one changes, but does not keep it alive.
  *  Lifetime: borrowed until this value is finished; haul_bytes_retain keeps bytes for longer. */
 const void *haul_loading_need(haul_loading *loading, const char *reference, const haul_type *type);
+
+/** Makes the Asset that is being loaded an alias of another, as for an image that lies in a file of its own.
+ *  Return the result. */
+const void *haul_loading_redirect(haul_loading *loading, const char *reference, const haul_type *type);
 
 /** Declares a Fragment, in `load`. `value` must live as long as the loader's own; if it is NULL, `make_fragment` is
  *  given `index`. The Fragment "" stands in for the External itself, which otherwise is what `load` returns. */

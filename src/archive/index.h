@@ -96,6 +96,8 @@ bool haul__index_describes(const haul__index *index, uint64_t archive_size);
 
 /* Entries are numbered in the order of their names. These fail only if the index cannot be read. */
 bool haul__index_find(const haul__index_reader *reader, const char *name, uint32_t *number, haul__entry *entry);
+/* Appends each name that differs from `name` only in letter case, with its NUL. */
+bool haul__index_variants(const haul__index_reader *reader, const char *name, haul__buffer *out);
 /* The first entry that does not sort before `name`. */
 bool haul__index_seek(const haul__index_reader *reader, const char *name, uint32_t *number);
 /* `name`, if given, holds HAUL__NAME_MAX. */

@@ -197,17 +197,7 @@ bool haul__index_entry(const haul__index_reader *reader, uint32_t number, haul__
 }
 
 uint32_t haul__index_slot_of(const char *name, size_t length, uint32_t slot_count) {
-    /* Setting this bit merges a few other pairs of bytes too, which does no harm in a hash. */
-    char folded[HAUL__NAME_MAX];
-    size_t at = 0;
-    for (uint64_t word; at + sizeof word <= length; at += sizeof word) {
-        memcpy(&word, name + at, sizeof word);
-        word |= UINT64_C(0x2020202020202020);
-        memcpy(folded + at, &word, sizeof word);
-    }
-    for (; at < length; at++)
-        folded[at] = (char)(name[at] | 0x20);
-    return (uint32_t)((haul__hash64(folded, length, 0) >> 32) * slot_count >> 32);
+    return (uint32_t)((haul__hash_name(name, length) >> 32) * slot_count >> 32);
 }
 
 /* Sets `*number` if the entry has this name. */
@@ -255,6 +245,25 @@ bool haul__index_find(const haul__index_reader *reader, const char *name, uint32
             return field != NULL;
         if (!try_entry(reader, haul__get32(field) - 1, name, length, number, entry))
             return false;
+    }
+    return true;
+}
+
+bool haul__index_variants(const haul__index_reader *reader, const char *name, haul__buffer *out) {
+    uint32_t slot_count = reader->index->sections[HAUL__SECTION_SLOTS].count;
+    size_t length = strlen(name);
+    uint32_t slot = haul__index_slot_of(name, length, slot_count);
+    for (uint32_t probes = 0; probes < slot_count; probes++, slot = (slot + 1) % slot_count) {
+        uint8_t spare[HAUL__SLOT_STRIDE];
+        char other[HAUL__NAME_MAX];
+        haul__entry entry;
+        const uint8_t *field = row(reader, HAUL__SECTION_SLOTS, slot, sizeof spare, spare);
+        if (!field || !haul__get32(field))
+            return field != NULL;
+        if (!haul__index_entry(reader, haul__get32(field) - 1, &entry, other))
+            return false;
+        if (haul__is_variant(other, name) && !haul__buffer_append(reader->index->allocator, out, other, length + 1))
+            return haul__fail_memory(reader->error);
     }
     return true;
 }

@@ -1,7 +1,8 @@
-/* Assets: their identity and their references. */
+/* Assets: their identity, their references and their end. */
 #include "assets/store.h"
 
 #include "base/error.h"
+#include "sources/redirect.h"
 
 #include <stdio.h>
 
@@ -17,87 +18,153 @@ haul__asset *haul__asset_sibling(const haul_store *store, const haul__asset *ass
                     asset->key, asset->key_length);
 }
 
-static bool is_instructed(const haul__asset *asset) {
-    return strpbrk(asset->key, "?#") != NULL;
-}
-
-static void free_asset(haul_store *store, haul__asset *asset) {
-    haul__pool_give(&store->records, asset, sizeof *asset + asset->key_length + 1);
-}
-
-/* A new Asset starts out unused. */
-static haul__asset *find_or_create(haul_store *store, const haul__address *address, uint64_t hash,
-                                   const haul_type *type, bool is_refused) {
-    haul__asset *asset = with_key(haul__map_find(&store->assets, hash), address->key, address->length);
-    while (asset && (asset->type != type || asset->is_refused != is_refused || (!asset->slot && asset->is_stale)))
+const haul__asset *haul__program_alias(const haul_store *store, const char *key, size_t length) {
+    const haul__asset *asset = with_key(haul__map_find(&store->assets, haul__hash_name(key, length)), key, length);
+    while (asset && !(asset->is_program_alias && asset->slot))
         asset = haul__asset_sibling(store, asset, asset);
-    if (asset)
-        return asset;
-    asset = haul__pool_take(&store->records, sizeof *asset + address->length + 1);
-    if (!asset)
-        return NULL;
-
-    asset->type = type;
-    asset->is_refused = is_refused;
-    asset->size = HAUL_SIZE_UNKNOWN;
-    asset->key_length = address->length;
-    memcpy(asset->key, address->key, address->length + 1);
-    if (!haul__map_insert(store->allocator, &store->assets, &asset->node, hash)) {
-        free_asset(store, asset);
-        return NULL;
-    }
-    if (is_instructed(asset))
-        haul__list_append(&store->instructed, &asset->instructed);
-    haul__list_append(&store->unused, &asset->unused);
     return asset;
 }
 
-static void raise_priority(haul__asset *asset, int priority) {
-    asset->priority = HAUL__MAX(asset->priority, priority);
-    if (asset->load)
-        haul__load_raise(asset->load, priority);
+void haul__asset_shelve(haul_store *store, haul__asset *asset, haul__shelf shelf) {
+    if (asset->shelf)
+        haul__list_remove(&store->shelves[asset->shelf], &asset->shelved);
+    asset->shelf = (uint8_t)shelf;
+    if (shelf)
+        haul__list_append(&store->shelves[shelf], &asset->shelved);
 }
 
-static bool revive(haul_store *store, haul__asset *asset, int priority) {
+/* A new Asset starts out unused. */
+static haul__asset *create(haul_store *store, const char *key, size_t length) {
+    haul__asset *asset = haul__pool_take(&store->records, sizeof *asset + length + 1);
+    if (!asset)
+        return NULL;
+    asset->size = HAUL_SIZE_UNKNOWN;
+    asset->final = asset;
+    asset->key_length = (uint16_t)length;
+    memcpy(asset->key, key, length);
+    haul__asset_shelve(store, asset, HAUL__UNUSED);
+    return asset;
+}
+
+void haul__asset_unname(haul_store *store, haul__asset *asset) {
+    if (asset->is_instructed)
+        haul__instructed_remove(store, asset);
+    if (asset->is_named)
+        haul__map_remove(&store->assets, &asset->node);
+    asset->is_named = false;
+}
+
+/* The program's alias answers to its name whatever the type. */
+static haul__asset *find(const haul_store *store, const haul__wish *wish, uint64_t hash) {
+    haul__asset *match = NULL;
+    for (haul__asset *asset = with_key(haul__map_find(&store->assets, hash), wish->address->key, wish->address->length);
+         asset; asset = haul__asset_sibling(store, asset, asset)) {
+        if ((!asset->slot && asset->is_stale) || asset->is_document != wish->is_document)
+            continue;
+        if (asset->is_program_alias)
+            return asset;
+        if (asset->type == wish->type && asset->is_refused == (wish->refusal != NULL))
+            match = asset;
+    }
+    return match;
+}
+
+static bool add_reference(haul_store *store, haul__asset *asset, int priority) {
+    if (asset->references) {
+        asset->references++;
+        return true;
+    }
     if (!(asset->slot = haul__slot_take(store->allocator, &store->slots, asset)))
         return false;
-    haul__list_remove(&store->unused, &asset->unused);
+    haul__asset_shelve(store, asset, HAUL__ON_NO_SHELF);
+    asset->references = 1;
     asset->priority = priority;
-    if (asset->result) {
-        asset->held = asset->result->bundle;
-        if (asset->held)
-            haul__bundle_hold(asset->held);
-    }
-    if (asset->state == HAUL_READY)
+    asset->held = asset->result ? asset->result->bundle : NULL;
+    if (asset->held)
+        haul__bundle_hold(asset->held);
+    if (asset->state == HAUL_READY && !asset->is_document)
         haul__event_post(store, asset->slot, HAUL_EVENT_READY);
     return true;
 }
 
-static haul_asset acquire(haul_store *store, const haul__address *address, const haul_error *refusal,
-                          const haul_type *type, const haul_load_options *options) {
-    uint64_t hash = haul__hash64(address->key, address->length, 0);
-    haul__callback *callback = NULL;
-    haul_asset handle = {0};
-    haul__lock(store->scheduler);
-    haul__asset *asset = store->is_closing ? NULL : find_or_create(store, address, hash, type, refusal != NULL);
-    if (asset && (!options->on_done || (callback = haul__callback_create(store, options))) &&
-        (asset->slot || revive(store, asset, options->priority))) {
-        asset->references++;
-        raise_priority(asset, options->priority);
-        if (asset->state == HAUL_READY || asset->load ||
-            haul__load_start(store, asset, refusal ? NULL : address, refusal, options))
-            handle = haul__handle_of(asset->slot);
-        else
-            haul__asset_release(store, asset);
+haul__asset *haul__asset_create_nameless(haul_store *store) {
+    haul__asset *asset = store->is_closing ? NULL : create(store, "", 0);
+    return asset && add_reference(store, asset, 0) ? asset : NULL;
+}
+
+haul__asset *haul__asset_claim(haul_store *store, const haul__wish *wish) {
+    const haul__address *address = wish->address;
+    uint64_t hash = haul__hash_name(address->key, address->length);
+    haul__asset *asset = store->is_closing ? NULL : find(store, wish, hash);
+    if (!asset) {
+        if (store->is_closing || !(asset = create(store, address->key, address->length)))
+            return NULL;
+        asset->type = wish->type;
+        asset->is_document = wish->is_document;
+        asset->is_refused = wish->refusal != NULL;
+        asset->is_named = haul__map_insert(store->allocator, &store->assets, &asset->node, hash);
+        bool is_instructed =
+            !wish->refusal && address->path_end < address->fragment_at && address->fragment_at == address->length;
+        if (!asset->is_named || (is_instructed && !haul__instructed_add(store, asset)))
+            return asset->is_stale = true, NULL;
     }
-    if (handle.generation && asset->state == HAUL_FAILED)
-        haul__asset_set_state(asset, HAUL_LOADING);
-    if (handle.generation && callback)
-        haul__callback_attach(callback, asset->slot);
-    else
-        haul__pool_give(&store->records, callback, sizeof *callback);
-    haul__unlock(store->scheduler);
-    return handle;
+    return add_reference(store, asset, wish->priority) ? asset : NULL;
+}
+
+void haul__asset_raise(haul_store *store, haul__asset *asset, int priority) {
+    if (priority <= asset->priority)
+        return;
+    asset->priority = priority;
+    haul__tell(store, asset, HAUL__NEWS_RAISED);
+}
+
+haul__asset *haul__asset_acquire(haul_store *store, const haul__wish *wish) {
+    haul__asset *asset = haul__asset_claim(store, wish);
+    if (!asset)
+        return NULL;
+    haul__asset_raise(store, asset, wish->priority);
+    if (asset->result || asset->load || asset->is_program_alias) {
+        if (asset->state == HAUL_FAILED)
+            haul__tell(store, asset, HAUL__NEWS_RETRY);
+        return asset;
+    }
+    asset->never_bundles = wish->never_bundles;
+    if (haul__load_start(store, asset, wish, false))
+        return asset;
+    haul__asset_release(store, asset);
+    return NULL;
+}
+
+void haul__wish_resolve(haul_store *store, const char *locator, const haul_type *type, haul__wish *wish,
+                        haul__address *address, haul_error *refusal) {
+    wish->address = address;
+    if (haul__address_resolve(&store->sources, store->sources.local, locator, address, refusal)) {
+        wish->refusal = NULL;
+        wish->type = haul__type_for(store, type, address->key);
+        return;
+    }
+    (void)snprintf(address->key, sizeof address->key, "%s", locator ? locator : "");
+    address->length = strlen(address->key);
+    wish->refusal = refusal;
+    wish->type = type;
+}
+
+/* The type of a catalog's alias tells Assets apart only if it makes the target another one, as bytes do of an image. */
+static void drop_needless_type(haul_store *store, haul__wish *wish) {
+    const char *target = wish->refusal ? NULL : haul__known_alias(wish->address);
+    if (target && (haul__fragment_of(target) || haul__type_for(store, NULL, target) == wish->type))
+        wish->type = haul__type_for(store, NULL, wish->address->key);
+}
+
+void haul__asset_hold(haul_store *store, haul__asset *asset) {
+    if (!asset->holds++ && store->idle_budget)
+        haul__tell(store, asset, HAUL__NEWS_TOUCHED);
+}
+
+void haul__asset_let_go(haul_store *store, haul__asset *asset) {
+    if (!--asset->holds && store->idle_budget)
+        haul__tell(store, asset, HAUL__NEWS_TOUCHED);
+    haul__asset_release(store, asset);
 }
 
 haul_asset haul_load(haul_store *store, const char *locator, const haul_load_options *options) {
@@ -105,11 +172,25 @@ haul_asset haul_load(haul_store *store, const char *locator, const haul_load_opt
     options = options ? options : &defaults;
     haul__address address;
     haul_error refusal;
-    if (haul__address_resolve(&store->sources, store->sources.local, locator, &address, &refusal))
-        return acquire(store, &address, NULL, haul__type_for(store, options->type, address.key), options);
-    (void)snprintf(address.key, sizeof address.key, "%s", locator ? locator : "");
-    address.length = strlen(address.key);
-    return acquire(store, &address, &refusal, options->type, options);
+    haul__wish wish = {.priority = options->priority, .never_bundles = options->use_bundle == HAUL_BUNDLE_NEVER};
+    haul__wish_resolve(store, locator, options->type, &wish, &address, &refusal);
+    bool calls_back = options->on_done || (options->use_bundle && !wish.never_bundles);
+    haul__lock(store->scheduler);
+    if (options->type)
+        drop_needless_type(store, &wish);
+    haul__callback *callback = calls_back ? haul__callback_create(store, options) : NULL;
+    wish.chooser = callback ? callback->chooser : NULL;
+    haul__asset *asset = callback || !calls_back ? haul__asset_acquire(store, &wish) : NULL;
+    haul_asset handle = asset ? haul__handle_of(asset->slot) : (haul_asset){0};
+    if (asset)
+        haul__asset_hold(store, asset);
+    haul__settle(store);
+    if (callback && asset)
+        haul__callback_attach(callback, asset->slot);
+    else if (callback)
+        haul__callback_free(callback);
+    haul__unlock(store->scheduler);
+    return handle;
 }
 
 haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load_options *options) {
@@ -121,9 +202,11 @@ haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load
 void haul_retain(haul_store *store, haul_asset handle) {
     haul__lock(store->scheduler);
     haul__asset *asset = haul__asset_of(store, handle);
-    if (asset)
+    if (asset) {
         asset->references++;
-    haul__unlock(store->scheduler);
+        haul__asset_hold(store, asset);
+    }
+    haul__leave(store);
 }
 
 void haul__asset_release(haul_store *store, haul__asset *asset) {
@@ -131,101 +214,80 @@ void haul__asset_release(haul_store *store, haul__asset *asset) {
         return;
     haul__slot_retire(store, asset->slot);
     asset->slot = NULL;
+    asset->is_stale |= asset->is_program_alias || asset->is_modified || !asset->is_named;
     if (asset->load) {
-        /* A value whose reload never came must not be revived. */
-        asset->is_stale = asset->result != NULL;
+        /* What was built from it was counting on that reload. */
+        haul__tell(store, asset, asset->result ? HAUL__NEWS_REBUILD : HAUL__NEWS_TOUCHED);
+        asset->is_stale |= asset->result != NULL;
         haul__load_cancel(asset->load);
     }
     if (asset->held)
         haul__bundle_drop(asset->held);
     asset->held = NULL;
-    haul__list_append(&store->unused, &asset->unused);
+    haul__asset_shelve(store, asset, HAUL__UNUSED);
 }
 
 void haul_release(haul_store *store, haul_asset handle) {
     haul__lock(store->scheduler);
     haul__asset *asset = haul__asset_of(store, handle);
-    if (asset)
-        haul__asset_release(store, asset);
-    haul__unlock(store->scheduler);
+    /* A handle that came out of a value is not the program's to release. */
+    if (asset && asset->holds)
+        haul__asset_let_go(store, asset);
+    haul__leave(store);
 }
 
 void haul_raise_priority(haul_store *store, haul_asset handle, int priority) {
     haul__lock(store->scheduler);
     haul__asset *asset = haul__asset_of(store, handle);
     if (asset)
-        raise_priority(asset, priority);
-    haul__unlock(store->scheduler);
+        haul__asset_raise(store, asset, priority);
+    haul__leave(store);
 }
 
-void haul__asset_destroy(haul_store *store, haul__asset *asset) {
-    haul__load *result = asset->result, *failure = asset->failure;
-    haul__list_remove(&store->unused, &asset->unused);
-    if (asset->instructed.previous || store->instructed.first == &asset->instructed)
-        haul__list_remove(&store->instructed, &asset->instructed);
-    haul__map_remove(&store->assets, &asset->node);
-    free_asset(store, asset);
-    haul__load_destroy(result);
-    haul__load_destroy(failure);
+/* Something was built from it and wants to hear of changes, so its name and what it came from stay. */
+static haul__load *ghost_of(haul_store *store, const haul__asset *asset) {
+    haul__load *ghost = asset->dependents.first && asset->result && asset->result->edges && !store->is_closing
+                            ? haul__load_create(store, NULL)
+                            : NULL;
+    for (const haul__edge *edge = ghost ? asset->result->edges : NULL; edge; edge = edge->next)
+        if (edge->kind != HAUL__EDGE_DEPENDS)
+            haul__edge_add_weak(ghost, edge->to);
+    return ghost;
 }
 
-void haul__asset_reload(haul_store *store, haul__asset *asset) {
-    haul__address address;
-    if (haul__address_resolve(&store->sources, store->sources.local, asset->key, &address, NULL))
-        haul__load_start(store, asset, &address, NULL, &(haul_load_options){0});
+static void dispose(haul_store *store, haul__asset *asset) {
+    haul__load *ghost = ghost_of(store, asset);
+    haul__asset_shelve(store, asset, HAUL__ON_NO_SHELF);
+    haul__asset_show(asset, NULL);
+    haul__load_disown(asset->result);
+    haul__load_disown(asset->failure);
+    store->idle_bytes -= asset->idle_cost;
+    asset->idle_cost = 0;
+    asset->failure = NULL;
+    asset->result = ghost;
+    asset->final = asset;
+    asset->is_stale = true;
+    if (ghost)
+        ghost->asset = asset;
+    if (asset->dependents.first)
+        return;
+    haul__asset_unname(store, asset);
+    haul__pool_give(&store->records, asset, sizeof *asset + asset->key_length + 1);
 }
 
-static bool is_of(const haul__asset *asset, const char *locator, size_t length) {
-    return !asset->is_refused && strcspn(asset->key, "?#") == length && memcmp(asset->key, locator, length) == 0;
-}
-
-/* All are marked before any reloads, so that none takes the old bytes from a sibling. */
-static void visit_changed(haul_store *store, haul__asset *asset, bool is_marking) {
-    if (is_marking)
-        asset->is_stale = true;
-    else if (asset->slot && !asset->load)
-        haul__asset_reload(store, asset);
-}
-
-void haul__assets_changed(haul__sources *sources, const char *locator) {
-    haul_store *store = HAUL__CONTAINER(sources, haul_store, sources);
-    size_t length = strcspn(locator, "?#");
-    for (int pass = 0; pass < 2; pass++) {
-        for (haul__map_node *node = haul__map_find(&store->assets, haul__hash64(locator, length, 0)); node;
-             node = haul__map_find_next(node))
-            if (is_of((haul__asset *)node, locator, length))
-                visit_changed(store, (haul__asset *)node, !pass);
-        for (haul__link *link = store->instructed.first; link; link = link->next)
-            if (is_of(HAUL__CONTAINER(link, haul__asset, instructed), locator, length))
-                visit_changed(store, HAUL__CONTAINER(link, haul__asset, instructed), !pass);
-    }
-}
-
-haul_state haul_state_of(haul_store *store, haul_asset handle) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    return asset ? asset->state : HAUL_INVALID;
-}
-
-const haul_error *haul_error_of(haul_store *store, haul_asset handle) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    return asset && asset->failure && asset->state != HAUL_LOADING ? haul__load_error(asset->failure) : NULL;
-}
-
-const char *haul_locator_of(haul_store *store, haul_asset handle) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    return asset ? asset->key : NULL;
-}
-
-const void *haul_get(haul_store *store, haul_asset handle, const haul_type *type) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    return asset && asset->result && asset->result->loader->loader.type == type ? asset->result->value : NULL;
-}
-
-haul_origin haul_origin_of(haul_store *store, haul_asset handle) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    const haul__load *result = asset ? asset->result : NULL;
-    if (!result)
-        return (haul_origin){0};
-    const haul_type *type = result->loader->loader.type;
-    return (haul_origin){type, type->name, result->bundle ? result->bundle->name : NULL, result->size};
+bool haul__assets_sweep_one(haul_store *store) {
+    haul__link *link = store->shelves[HAUL__UNUSED].first;
+    if (!link && (store->idle_bytes > store->idle_budget || store->is_closing))
+        link = store->shelves[HAUL__CACHED].first;
+    if (!link)
+        return false;
+    haul__asset *asset = HAUL__CONTAINER(link, haul__asset, shelved);
+    /* One that is too large by itself must not push the others out. */
+    if (asset->shelf == HAUL__UNUSED && store->idle_budget && asset->idle_cost <= store->idle_budget &&
+        asset->state == HAUL_READY && !asset->is_stale && !asset->failure && !store->is_closing)
+        haul__asset_shelve(store, asset, HAUL__CACHED);
+    else
+        dispose(store, asset);
+    haul__settle(store);
+    return true;
 }

@@ -10,12 +10,21 @@ static bool enter(haul_store *store, const char *locator, haul__address *address
     if (!haul__address_resolve(&store->sources, store->sources.local, locator, address, error))
         return false;
     if (address->fragment_at < address->length)
-        return haul__fail(error, HAUL_ERROR_LOCATOR,
-                          "%s names a Fragment, which has no bytes of its own; leave out the \"#\", or write it as "
-                          "%%23 if it is part of the name",
-                          haul__show(locator).text);
+        return haul__fail_fragment(locator, error);
     haul__lock(store->scheduler);
     return true;
+}
+
+/* The program's aliases come first, for a blocking read too. */
+static bool fetch(haul_store *store, haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
+    const haul__asset *alias = store->has_aliases ? haul__program_alias(store, address->key, address->length) : NULL;
+    if (alias && (!alias->final || !alias->final->key_length))
+        return haul__fail(error, HAUL_ERROR_NOT_FOUND,
+                          "%s is an alias of no External; give it a target with haul_alias_set",
+                          haul__show(address->key).text);
+    return (!alias ||
+            haul__address_resolve(&store->sources, store->sources.local, alias->final->key, address, error)) &&
+           haul__fetch_block(address, bytes, info, error);
 }
 
 static bool leave(haul_store *store, bool ok) {
@@ -27,7 +36,7 @@ static bool leave(haul_store *store, bool ok) {
 bool haul_read(haul_store *store, const char *locator, haul_bytes *bytes, haul_error *error) {
     haul__address address;
     *bytes = (haul_bytes){0};
-    return enter(store, locator, &address, error) && leave(store, haul__fetch_block(&address, bytes, NULL, error));
+    return enter(store, locator, &address, error) && leave(store, fetch(store, &address, bytes, NULL, error));
 }
 
 bool haul_stat(haul_store *store, const char *locator, haul_info *info, haul_error *error) {
@@ -36,9 +45,11 @@ bool haul_stat(haul_store *store, const char *locator, haul_info *info, haul_err
     *info = (haul_info){0};
     if (!enter(store, locator, &address, error))
         return false;
-    bool ok = haul__fetch_block(&address, NULL, info, &cause);
-    if (!ok && cause.code == HAUL_ERROR_NOT_FOUND)
-        ok = info->is_folder = haul__is_bundled_folder(&address);
+    bool ok = fetch(store, &address, NULL, info, &cause);
+    haul_listing below = {0};
+    if (!ok && cause.code == HAUL_ERROR_NOT_FOUND && !address.is_id && haul__list_block(&address, true, &below, NULL))
+        ok = info->is_folder = below.count || address.source->archive || address.source->edition->has_index;
+    haul_listing_release(&below);
     if (info->is_folder)
         info->size = 0;
     if (!ok && error)
@@ -50,7 +61,7 @@ bool haul_list(haul_store *store, const char *locator, haul_listing *listing, ha
     haul__address address;
     *listing = (haul_listing){0};
     return enter(store, locator ? locator : "", &address, error) &&
-           leave(store, haul__list_block(&address, listing, error));
+           leave(store, haul__list_block(&address, false, listing, error));
 }
 
 static bool change(haul_store *store, const haul__address *address, const haul_request *request, haul_error *error) {

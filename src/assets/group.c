@@ -1,34 +1,26 @@
-/* Groups. Each Asset tells its groups of every change, so that asking for progress costs nothing per item. */
-#include "assets/store.h"
+#include "assets/group.h"
 
-struct haul__group {
-    haul__buffer items; /* of haul__asset * */
-    size_t done, failed, unsized;
-    uint64_t bytes, bytes_done;
-    float fraction;
-};
+#include "base/error.h"
 
 /* An item weighs this many bytes besides its own, for the work that any file takes. */
 static const double item_weight = 4096;
 
-static size_t item_count(const haul__group *group) {
-    return HAUL__COUNT(group->items, void *);
-}
-
-/* `sign` is 1, or -1 to take back what was counted. */
+/* `sign` is 1, or -1 to take back what was counted. An unbound alias has ended, since nothing will come by itself. */
 static void count(haul__group *group, const haul__asset *asset, int sign) {
     haul_state state = asset->state;
-    bool is_done = state == HAUL_READY || state == HAUL_FAILED, is_sized = asset->size != HAUL_SIZE_UNKNOWN;
+    bool is_done = state != HAUL_LOADING, is_sized = asset->size != HAUL_SIZE_UNKNOWN;
     uint64_t size = is_sized ? asset->size : asset->arrived;
+    group->items += (size_t)sign;
     group->done += (size_t)sign * is_done;
-    group->failed += (size_t)sign * (state == HAUL_FAILED);
+    group->failed += (size_t)sign * (is_done && state != HAUL_READY);
     group->unsized += (size_t)sign * (!is_sized && !is_done);
     group->bytes += (uint64_t)sign * size;
     group->bytes_done += (uint64_t)sign * (is_done ? size : asset->arrived);
 }
 
 static void count_in_groups(const haul__asset *asset, int sign) {
-    for (const haul__membership *membership = asset->groups; membership; membership = membership->next)
+    for (const haul__membership *membership = asset->groups; membership && !haul__alias_target(asset);
+         membership = membership->next)
         count(membership->group, asset, sign);
 }
 
@@ -58,75 +50,136 @@ static haul__membership **membership_in(haul__asset *asset, const haul__group *g
     return link;
 }
 
+/* Each link of a chain knows the group, and only its end is counted. */
+static void join(haul_store *store, haul__group *group, haul__asset *asset) {
+    for (; asset; asset = haul__alias_target(asset)) {
+        haul__membership **link = membership_in(asset, group);
+        if (!*link && !(*link = haul__pool_take(&store->records, sizeof **link))) {
+            (void)haul__fail_memory(&group->error);
+            return;
+        }
+        (*link)->group = group;
+        if ((*link)->ways++)
+            return;
+        if (!haul__alias_target(asset))
+            count(group, asset, 1);
+    }
+}
+
+static void leave(haul_store *store, haul__group *group, haul__asset *asset) {
+    for (; asset; asset = haul__alias_target(asset)) {
+        haul__membership **link = membership_in(asset, group), *membership = *link;
+        if (!membership || --membership->ways)
+            return;
+        *link = membership->next;
+        haul__pool_give(&store->records, membership, sizeof *membership);
+        if (!haul__alias_target(asset))
+            count(group, asset, -1);
+    }
+}
+
+void haul__groups_follow(haul_store *store, haul__asset *asset, haul__asset *before, haul__asset *after) {
+    for (const haul__membership *membership = asset->groups; membership; membership = membership->next) {
+        if (before)
+            leave(store, membership->group, before);
+        else
+            count(membership->group, asset, -1);
+        if (after)
+            join(store, membership->group, after);
+        else
+            count(membership->group, asset, 1);
+    }
+}
+
 static bool add(haul_store *store, haul__group *group, haul__asset *asset) {
     if (!group || !asset)
         return false;
     haul__membership **link = membership_in(asset, group);
-    if (*link)
+    if (*link && (*link)->is_direct)
         return true;
-    haul__membership *membership = haul__pool_take(&store->records, sizeof *membership);
-    if (!membership || !haul__buffer_append(store->allocator, &group->items, &asset, sizeof(void *))) {
-        haul__pool_give(&store->records, membership, sizeof *membership);
+    if (!haul__buffer_room(store->allocator, &group->handles, sizeof(void *)) ||
+        (!*link && !(*link = haul__pool_take(&store->records, sizeof **link))))
         return false;
-    }
-    *membership = (haul__membership){group, NULL};
-    *link = membership;
+    (*link)->group = group;
+    (*link)->is_direct = true;
+    haul__buffer_append(store->allocator, &group->handles, &asset, sizeof(void *));
     asset->references++;
-    count(group, asset, 1);
+    haul__asset_hold(store, asset);
+    join(store, group, asset);
     return true;
 }
 
 bool haul_group_add(haul_store *store, haul_group group, haul_asset asset) {
     haul__lock(store->scheduler);
     bool ok = add(store, group_of(store, group), haul__asset_of(store, asset));
+    haul__leave(store);
+    return ok;
+}
+
+haul__group *haul__group_create(haul_store *store, haul_group *handle) {
+    haul__group *group = store->is_closing ? NULL : haul__alloc_zeroed(store->allocator, 1, sizeof *group);
+    const haul__slot *slot = group ? haul__slot_take(store->allocator, &store->groups, group) : NULL;
+    if (!slot) {
+        haul__free(store->allocator, group, sizeof *group);
+        return NULL;
+    }
+    *handle = (haul_group){slot->number, slot->generation};
+    return group;
+}
+
+bool haul__group_load_one(haul_store *store, haul__group *group, const char *locator,
+                          const haul_load_options *options) {
     haul__unlock(store->scheduler);
+    haul_asset loaded = haul_load(store, locator, options);
+    haul__lock(store->scheduler);
+    haul__asset *asset = haul__asset_of(store, loaded);
+    bool ok = add(store, group, asset);
+    if (asset)
+        haul__asset_let_go(store, asset);
+    haul__settle(store);
     return ok;
 }
 
 haul_group haul_group_load(haul_store *store, const char *const *locators, size_t count,
                            const haul_load_options *options) {
-    haul__group *group = store->is_closing ? NULL : haul__alloc_zeroed(store->allocator, 1, sizeof *group);
-    const haul__slot *slot = group ? haul__slot_take(store->allocator, &store->groups, group) : NULL;
-    if (!slot) {
-        haul__free(store->allocator, group, sizeof *group);
-        return (haul_group){0};
-    }
-    haul_group handle = {slot->number, slot->generation};
-    for (size_t i = 0; i < count; i++) {
-        haul_asset loaded = haul_load(store, locators[i], options);
-        haul__lock(store->scheduler);
-        haul__asset *asset = haul__asset_of(store, loaded);
-        bool ok = add(store, group, asset);
-        if (asset)
-            haul__asset_release(store, asset);
-        haul__unlock(store->scheduler);
-        if (!ok) {
-            haul_group_release(store, handle);
-            return (haul_group){0};
-        }
-    }
-    return handle;
+    haul_group handle = {0};
+    haul__lock(store->scheduler);
+    haul__group *group = haul__group_create(store, &handle);
+    bool ok = group != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = haul__group_load_one(store, group, locators[i], options);
+    haul__unlock(store->scheduler);
+    if (!ok)
+        haul_group_release(store, handle);
+    return ok ? handle : (haul_group){0};
 }
 
 haul_asset haul_group_item(haul_store *store, haul_group handle, size_t index) {
     const haul__group *group = group_of(store, handle);
-    return group && index < item_count(group) ? haul__handle_of(HAUL__ITEMS(group->items, haul__asset *)[index]->slot)
-                                              : (haul_asset){0};
+    return group && index < HAUL__COUNT(group->handles, void *)
+               ? haul__handle_of(HAUL__ITEMS(group->handles, haul__asset *)[index]->slot)
+               : (haul_asset){0};
+}
+
+const haul_error *haul_group_error(haul_store *store, haul_group handle) {
+    const haul__group *group = group_of(store, handle);
+    return group && !group->gathering && group->error.code ? &group->error : NULL;
 }
 
 static haul_state state_of(const haul__group *group) {
-    return !group                            ? HAUL_INVALID
-           : group->done < item_count(group) ? HAUL_LOADING
-           : group->failed                   ? HAUL_FAILED
-                                             : HAUL_READY;
+    if (!group)
+        return HAUL_INVALID;
+    return group->gathering || group->done < group->items ? HAUL_LOADING
+           : group->failed || group->error.code           ? HAUL_FAILED
+                                                          : HAUL_READY;
 }
 
 /* An item of unknown size is taken to be an average one. */
 static float fraction_of(const haul__group *group) {
-    size_t items = item_count(group), sized = items - group->unsized;
-    double expected = (double)group->bytes * (double)items / (double)HAUL__MAX(sized, 1);
+    size_t sized = group->items - group->unsized;
+    double expected = (double)group->bytes * (double)group->items / (double)HAUL__MAX(sized, 1);
     double fraction = ((double)group->bytes_done + item_weight * (double)group->done) /
-                      (expected * (sized ? 1 : 2) + item_weight * (double)items);
+                      (expected * (sized ? 1 : 2) + item_weight * (double)group->items);
     return HAUL__MIN((float)fraction, 0.999F);
 }
 
@@ -136,9 +189,9 @@ haul_progress haul_group_progress(haul_store *store, haul_group handle) {
         return (haul_progress){0};
     haul__lock(store->scheduler);
     haul_progress progress = {
-        state_of(group), item_count(group), group->done, group->failed, group->bytes, group->bytes_done, 1};
+        state_of(group), group->items, group->done, group->failed, group->bytes, group->bytes_done, 1};
     if (progress.state == HAUL_LOADING) {
-        float now = fraction_of(group);
+        float now = group->gathering ? 0 : fraction_of(group);
         progress.fraction = group->fraction < 1 ? HAUL__MAX(group->fraction, now) : now;
     }
     group->fraction = progress.fraction;
@@ -160,14 +213,14 @@ haul_state haul_group_wait(haul_store *store, haul_group handle, uint32_t timeou
 
 static void destroy(haul_store *store, haul__slot *slot) {
     haul__group *group = slot->item;
-    for (size_t i = 0; i < item_count(group); i++) {
-        haul__asset *asset = HAUL__ITEMS(group->items, haul__asset *)[i];
-        haul__membership **link = membership_in(asset, group), *membership = *link;
-        *link = membership->next;
-        haul__pool_give(&store->records, membership, sizeof *membership);
-        haul__asset_release(store, asset);
+    if (group->gathering)
+        haul__gathering_cancel(group->gathering);
+    for (size_t i = 0; i < HAUL__COUNT(group->handles, void *); i++) {
+        haul__asset *asset = HAUL__ITEMS(group->handles, haul__asset *)[i];
+        leave(store, group, asset);
+        haul__asset_let_go(store, asset);
     }
-    haul__buffer_free(store->allocator, &group->items);
+    haul__buffer_free(store->allocator, &group->handles);
     haul__free(store->allocator, group, sizeof *group);
     haul__slot_recycle(&store->groups, slot);
 }
@@ -178,7 +231,7 @@ void haul_group_release(haul_store *store, haul_group handle) {
         return;
     haul__lock(store->scheduler);
     destroy(store, slot);
-    haul__unlock(store->scheduler);
+    haul__leave(store);
 }
 
 void haul__groups_close(haul_store *store) {

@@ -1,95 +1,151 @@
-/* One load's way: its bytes are fetched, a worker decodes them, and the owner delivers the result. */
+/* A load's way to its loader: it waits for bytes, or for the Assets that it is made from. */
 #include "assets/store.h"
 
-static void move_to(haul__load *load, haul__lane lane, void (*run)(haul__job *job)) {
-    load->job.lane = (uint8_t)lane;
-    load->job.run = run;
-    haul__job_queue(load->store->scheduler, &load->job);
-}
+#include "base/error.h"
 
-void haul__load_destroy(haul__load *load) {
+haul__load *haul__load_create(haul_store *store, haul__asset *asset) {
+    haul__load *load = haul__pool_take(&store->records, sizeof *load);
     if (!load)
-        return;
-    haul_store *store = load->store;
-    bool unloads = load->value && load->loader->loader.unload;
-    if (unloads) {
-        haul__unlock(store->scheduler);
-        load->loader->loader.unload(load->loader->loader.user, load->value);
-        haul__lock(store->scheduler);
+        return NULL;
+    load->job = haul__job_make(store->scheduler, NULL, HAUL__LANE_DECODE, asset ? asset->priority : 0);
+    load->store = store;
+    load->asset = asset;
+    load->sharer = load;
+    load->pins = 1;
+    return load;
+}
+
+void haul__load_fail(haul__load *load, const haul_error *error) {
+    haul__load_set_error(load, error);
+    haul__load_finish(load);
+}
+
+/* Looks from both ends in step, since either may have very many edges. */
+static haul__edge *edge_between(const haul__load *load, const haul__asset *target, haul__edge_kind kind) {
+    const haul__link *link = target->dependents.last;
+    for (haul__edge *edge = load->edges; edge && link; edge = edge->next, link = link->previous) {
+        haul__edge *other = HAUL__CONTAINER(link, haul__edge, link);
+        if (edge->to == target && edge->kind == kind)
+            return edge;
+        if (other->from == load && other->kind == kind)
+            return other;
     }
-    haul_bytes_release(&load->bytes);
-    haul__arena_free(store->allocator, &load->arena);
-    haul__free(store->allocator, load->error, sizeof *load->error);
-    haul__pool_give(&store->records, load, sizeof *load);
+    return NULL;
 }
 
-static void sweep(haul__job *job) {
-    haul__load_destroy(HAUL__CONTAINER(job, haul__load, job));
+haul__edge *haul__load_link(haul__load *load, haul__wish *wish, haul__edge_kind kind, haul_error *error) {
+    wish->priority = load->asset->priority;
+    wish->never_bundles = load->asset->never_bundles;
+    wish->chooser = load->chooser;
+    haul__asset *target = haul__asset_acquire(load->store, wish);
+    if (!target)
+        return (void)haul__fail_memory(error), NULL;
+    haul__edge *edge = edge_between(load, target, kind);
+    if (!edge)
+        return haul__edge_add(load, target, kind, error);
+    haul__asset_release(load->store, target);
+    return edge;
 }
 
-/* Whoever has a pointer into it may use that until the next update. */
-static void discard(haul__load *load) {
-    if (load)
-        move_to(load, HAUL__LANE_SWEEP, sweep);
+static bool link_to(haul__load *load, const char *locator, const haul_type *type, bool is_document,
+                    haul__edge_kind kind) {
+    haul__address address;
+    haul_error refusal, error;
+    haul__wish wish = {.is_document = is_document};
+    haul__wish_resolve(load->store, locator, type, &wish, &address, &refusal);
+    if (haul__load_link(load, &wish, kind, &error))
+        return true;
+    haul__load_fail(load, &error);
+    return false;
 }
 
-static void deliver(haul__job *job) {
-    haul__load *load = HAUL__CONTAINER(job, haul__load, job);
-    haul_store *store = load->store;
-    haul__asset *asset = load->asset;
-    bool replaces = asset->result != NULL;
-    asset->load = NULL;
-    discard(asset->failure);
-    asset->failure = load->value ? NULL : load;
-    if (load->value) {
-        discard(asset->result);
-        asset->result = load;
-    }
-    /* A reload that fails leaves the last good value. */
-    haul__asset_set_state(asset, asset->result ? HAUL_READY : HAUL_FAILED);
-    haul__event_post(store, asset->slot,
-                     !load->value ? HAUL_EVENT_FAILED
-                     : replaces   ? HAUL_EVENT_MODIFIED
-                                  : HAUL_EVENT_READY);
-    haul__callbacks_due(store, asset->slot);
-    if (asset->is_stale)
-        haul__asset_reload(store, asset);
+void haul__load_redirect(haul__load *load, const char *locator, const haul_type *type, bool is_document) {
+    if (link_to(load, locator, type, is_document && !haul__fragment_of(locator), HAUL__EDGE_ALIAS))
+        haul__load_finish(load);
 }
 
-static void finish(haul__load *load) {
-    if (!load->asset->result) {
-        move_to(load, HAUL__LANE_DELIVER, deliver);
-        return;
-    }
-    load->job.lane = HAUL__LANE_DELIVER;
-    load->job.run = deliver;
-    haul__job_park(load->store->scheduler, &load->job, &load->store->replacements);
+/* What was asked for by type stays that type under another name. */
+static const haul_type *type_to_pass_on(const haul__load *load) {
+    const haul__asset *asset = load->asset;
+    return asset->type == haul__type_for(load->store, NULL, asset->key) ? NULL : asset->type;
+}
+
+static void await_inputs(haul__load *load) {
+    load->waits = HAUL__WAITS_FOR_INPUTS;
+    haul__tell(load->store, load->asset, HAUL__NEWS_TOUCHED);
 }
 
 static void decode(haul__job *job) {
     haul__load *load = HAUL__CONTAINER(job, haul__load, job);
-    haul__scheduler *scheduler = load->store->scheduler;
-    /* Copies, since the Asset may be released and freed meanwhile. */
-    const haul_type *type = load->asset->type;
-    char key[HAUL_LOCATOR_MAX];
-    memcpy(key, load->asset->key, load->asset->key_length + 1);
-    load->is_decoding = true;
-    haul__unlock(scheduler);
-    haul__decode(load, type, key);
-    haul__lock(scheduler);
-    load->is_decoding = false;
-    if (!load->keeps_bytes || !load->value)
+    haul_store *store = load->store;
+    load->pins++;
+    haul__run_loader(load);
+    haul__asset *asset = load->asset;
+    bool is_unfinished = asset && !load->value && !load->error && !load->alias && !load->is_unchanged && load->loader;
+    if (is_unfinished && !asset->type && !asset->is_derived)
+        haul__load_redirect(load, asset->key, load->loader->loader.type, asset->is_document);
+    else if (is_unfinished)
+        await_inputs(load);
+    else if (asset)
+        haul__load_finish(load);
+    if (!load->waits && (!load->keeps_bytes || !load->value) && !(load->value && load->loader->loader.finish))
         haul_bytes_release(&load->bytes);
-    if (load->asset)
-        finish(load);
-    else
-        discard(load);
+    haul__load_unpin(load);
+    haul__settle(store);
 }
 
-static void take_bytes(haul__load *load, const haul_bytes *bytes, haul__bundle *bundle) {
+void haul__load_queue_decoding(haul__load *load) {
+    load->job.lane = HAUL__LANE_DECODE;
+    load->job.run = decode;
+    haul__job_queue(load->store->scheduler, &load->job);
+}
+
+static void fail_for_input(haul__load *load, const haul__edge *edge) {
+    haul_error error;
+    if (!haul__explain_failure(edge->to, &error))
+        haul__error_set(&error, HAUL_ERROR_NOT_FOUND,
+                        "%s, which is an alias with no target; give it one with haul_alias_set",
+                        haul__show(edge->to->key).text);
+    size_t length = strcspn(load->asset->key, "#");
+    if (edge->kind == HAUL__EDGE_NEEDS && (strncmp(load->asset->key, edge->to->key, length) != 0 ||
+                                           (edge->to->key[length] && edge->to->key[length] != '#')))
+        haul__error_set(&error, error.code, "%s needs %s", haul__show(load->asset->key).text, error.message);
+    haul__load_fail(load, &error);
+}
+
+void haul__load_resume(haul__load *load) {
+    load->waits = HAUL__NOT_WAITING;
+    for (haul__edge *edge = load->edges; edge; edge = edge->next) {
+        if (edge->pinned || (edge->kind != HAUL__EDGE_NEEDS && edge->kind != HAUL__EDGE_PART_OF))
+            continue;
+        /* A document whose dependency failed still has its Fragments. */
+        if (!edge->to->shown || (edge->kind == HAUL__EDGE_NEEDS && edge->to->state != HAUL_READY)) {
+            fail_for_input(load, edge);
+            return;
+        }
+        haul__edge_pin(edge);
+    }
+    const haul__edge *input = load->edges;
+    if (!load->asset->is_derived || load->loader) {
+        haul__load_queue_decoding(load);
+        return;
+    }
+    load->size = input->pinned->size;
+    load->bundle = input->pinned->bundle;
+    const haul__asset *named = input->to->final;
+    if (input->kind == HAUL__EDGE_PART_OF)
+        haul__part_resolve(load, input);
+    else if (named->is_named && strcmp(named->key, load->asset->key) != 0)
+        haul__load_redirect(load, named->key, load->asset->type, load->asset->is_document);
+    else
+        haul__load_queue_decoding(load);
+}
+
+static void take_bytes(haul__load *load, const haul_bytes *bytes, haul__hash hash, haul__bundle *bundle) {
     haul__asset *asset = load->asset;
     load->bytes = haul_bytes_retain(bytes);
     load->size = bytes->size;
+    load->hash = hash;
     load->bundle = bundle;
     if (bundle)
         haul__bundle_hold(bundle);
@@ -97,23 +153,31 @@ static void take_bytes(haul__load *load, const haul_bytes *bytes, haul__bundle *
         haul__bundle_drop(asset->held);
     asset->held = bundle;
     haul__asset_set_progress(asset, bytes->size, bytes->size);
-    move_to(load, HAUL__LANE_DECODE, decode);
+    haul__load_queue_decoding(load);
 }
 
 static void on_fetched(void *owner, const haul__fetched *fetched) {
     haul__load *load = owner;
+    haul_store *store = load->store;
+    /* All first, so that no load which starts meanwhile joins a fetch that is over. */
+    for (; load->fetch; load = load->sharer)
+        load->fetch = NULL;
     do {
         haul__load *next = load->sharer;
-        load->fetch = NULL;
         load->sharer = load;
-        if (fetched->error) {
+        load->is_unchanged = fetched->is_unchanged;
+        load->is_renamed = fetched->redirect != NULL;
+        if (fetched->error)
             haul__load_fail(load, fetched->error);
-            finish(load);
-        } else {
-            take_bytes(load, &fetched->bytes, fetched->bundle);
-        }
+        else if (fetched->redirect)
+            haul__load_redirect(load, fetched->redirect->key, type_to_pass_on(load), load->asset->is_document);
+        else if (fetched->is_unchanged)
+            haul__load_finish(load);
+        else
+            take_bytes(load, &fetched->bytes, fetched->hash, fetched->bundle);
         load = next;
     } while (load != owner);
+    haul__settle(store);
 }
 
 static void on_progress(void *owner, uint64_t size, uint64_t arrived) {
@@ -124,13 +188,16 @@ static void on_progress(void *owner, uint64_t size, uint64_t arrived) {
 }
 
 /* The same External as another type is read once: by joining that read, or from the bytes that it kept. */
-static bool share(haul__load *load) {
+static bool share(haul__load *load, haul__hash known) {
     const haul__asset *asset = load->asset;
     for (haul__asset *other = NULL; (other = haul__asset_sibling(load->store, asset, other));) {
-        haul__load *theirs = other->load ? other->load : other->result;
-        if (other == asset || other->is_stale || !other->slot || !theirs)
+        haul__load *theirs = other->load ? other->load : other->failure ? NULL : other->result;
+        if (other == asset || !theirs || other->is_stale || (other->news & (HAUL__NEWS_RECHECK | HAUL__NEWS_REBUILD)))
             continue;
         if (theirs->fetch) {
+            /* "Unchanged" must hold for all who share the answer. */
+            if (!haul__hash_equal(theirs->fetch->options.known, known))
+                theirs->fetch->options.known = (haul__hash){0};
             load->fetch = theirs->fetch;
             load->sharer = theirs->sharer;
             theirs->sharer = load;
@@ -138,48 +205,78 @@ static bool share(haul__load *load) {
             return true;
         }
         if (theirs->bytes.owner) {
-            take_bytes(load, &theirs->bytes, theirs->bundle);
+            take_bytes(load, &theirs->bytes, theirs->is_running ? (haul__hash){0} : theirs->hash, theirs->bundle);
             return true;
         }
     }
     return false;
 }
 
-bool haul__load_start(haul_store *store, haul__asset *asset, const haul__address *address, const haul_error *refusal,
-                      const haul_load_options *options) {
-    haul__load *load = haul__pool_take(&store->records, sizeof *load);
-    if (!load)
+/* A Fragment is made from its document, and so is an External that has any. A loader with an input makes from that. */
+static bool start_derived(haul__load *load, const haul__address *address) {
+    haul__asset *asset = load->asset;
+    const haul__loader *entry = asset->type ? haul__loader_for(load->store, asset->type, asset->key, NULL) : NULL;
+    bool is_fragment = address->fragment_at < address->length, has_input = entry && entry->loader.input;
+    bool is_part = is_fragment ? !has_input : entry && entry->loader.has_fragments && !asset->is_document;
+    if (!is_part && !has_input)
         return false;
-    load->job = haul__job_make(store->scheduler, decode, HAUL__LANE_DECODE, asset->priority);
-    load->store = store;
-    load->asset = asset;
-    load->sharer = load;
-    if (!address) {
-        haul__load_fail(load, refusal);
-        finish(load);
-    } else if (!share(load) &&
-               !(load->fetch = haul__fetch_start(address, &(haul__fetch_options){.priority = asset->priority,
-                                                                                 .use_bundle = options->use_bundle,
-                                                                                 .user = options->user,
-                                                                                 .on_end = on_fetched,
-                                                                                 .on_progress = on_progress,
-                                                                                 .owner = load}))) {
-        haul__load_destroy(load);
-        return false;
-    }
-    asset->load = load;
-    asset->is_stale = false;
-    if (!asset->result)
-        haul__asset_set_state(asset, HAUL_LOADING);
+    char locator[HAUL_LOCATOR_MAX];
+    size_t length = is_part ? address->fragment_at : address->length;
+    memcpy(locator, address->key, length);
+    locator[length] = 0;
+    asset->is_derived = true;
+    const haul_type *type = !is_part ? entry->loader.input : is_fragment ? NULL : asset->type;
+    if (link_to(load, locator, type, is_part, is_part ? HAUL__EDGE_PART_OF : HAUL__EDGE_NEEDS))
+        await_inputs(load);
     return true;
 }
 
-void haul__load_forget_chooser(const haul__load *load) {
-    haul__fetch_options *options = &load->fetch->options;
-    if (options->use_bundle == HAUL_BUNDLE_NEVER)
-        return;
-    options->use_bundle = load->store->sources.use_bundle;
-    options->user = load->store->sources.user;
+bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *wish, bool rechecks) {
+    haul__load *load = asset->load = haul__load_create(store, asset);
+    if (!load)
+        return false;
+    load->chooser = haul__chooser_retain(wish->chooser);
+    load->rechecks = rechecks && asset->shown && !asset->failure;
+    haul__hash known = load->rechecks ? asset->result->hash : (haul__hash){0};
+    asset->is_derived = asset->is_stale = false;
+    /* Most loads are first ones that concern nobody else. */
+    if (!asset->shown && !asset->dependents.first) {
+        haul__asset_set_state(asset, HAUL_LOADING);
+        asset->was_busy = true;
+    } else {
+        haul__tell(store, asset, HAUL__NEWS_TOUCHED);
+    }
+
+    if (wish->refusal) {
+        haul__load_fail(load, wish->refusal);
+    } else if (store->has_aliases && haul__program_alias(store, asset->key, asset->key_length)) {
+        haul__load_redirect(load, asset->key, NULL, false);
+    } else if (!start_derived(load, wish->address) && !share(load, known)) {
+        load->fetch = haul__fetch_start(wish->address, &(haul__fetch_options){.priority = asset->priority,
+                                                                              .lane = HAUL__LANE_ROUTE,
+                                                                              .chooser = load->chooser,
+                                                                              .never_bundles = asset->never_bundles,
+                                                                              .known = known,
+                                                                              .on_end = on_fetched,
+                                                                              .on_progress = on_progress,
+                                                                              .owner = load});
+        if (!load->fetch)
+            haul__load_finish(load);
+    }
+    return true;
+}
+
+void haul__load_restart(haul_store *store, haul__asset *asset, bool rechecks) {
+    haul__address address;
+    haul_error refusal;
+    haul__wish wish = {.chooser = asset->load ? haul__chooser_retain(asset->load->chooser) : NULL};
+    rechecks = rechecks && (!asset->load || asset->load->rechecks);
+    if (asset->load)
+        haul__load_cancel(asset->load);
+    haul__wish_resolve(store, asset->key, asset->type, &wish, &address, &refusal);
+    if (!haul__load_start(store, asset, &wish, rechecks))
+        haul__tell(store, asset, asset->shown ? HAUL__NEWS_RELOAD_FAILED : HAUL__NEWS_TOUCHED);
+    haul__chooser_release(store->allocator, wish.chooser);
 }
 
 static void leave_fetch(haul__load *load) {
@@ -187,28 +284,18 @@ static void leave_fetch(haul__load *load) {
     while (before->sharer != load)
         before = before->sharer;
     before->sharer = load->sharer;
-    if (before == load) {
+    if (before == load)
         haul__fetch_cancel(load->fetch);
-    } else if (load->fetch->options.owner == load) {
-        /* Its handle is gone, so haul_withdraw could no longer find the chooser that came with it. */
-        haul__load_forget_chooser(load);
+    else
         load->fetch->options.owner = before;
-    }
+    load->fetch = NULL;
 }
 
 void haul__load_cancel(haul__load *load) {
     load->asset->load = NULL;
-    load->asset = NULL;
     load->is_cancelled = true;
-    if (load->is_decoding)
-        return;
     if (load->fetch)
         leave_fetch(load);
-    discard(load);
-}
-
-void haul__load_raise(haul__load *load, int priority) {
-    haul__job_raise(load->store->scheduler, &load->job, priority);
-    if (load->fetch)
-        haul__fetch_raise(load->fetch, priority);
+    haul__job_remove(load->store->scheduler, &load->job);
+    haul__load_disown(load);
 }

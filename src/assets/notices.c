@@ -8,12 +8,19 @@ static void retire_if_told(haul_store *store, haul__slot *slot) {
     store->retired = slot;
 }
 
+void haul__callback_free(haul__callback *callback) {
+    if (callback->chooser)
+        callback->chooser->choose = NULL;
+    haul__chooser_release(callback->store->allocator, callback->chooser);
+    haul__pool_give(&callback->store->records, callback, sizeof *callback);
+}
+
 static void remove_callback(haul__callback *callback) {
     haul_store *store = callback->store;
     haul__slot *slot = callback->slot;
     haul__job_remove(store->scheduler, &callback->job);
     haul__list_remove(&slot->callbacks, &callback->link);
-    haul__pool_give(&store->records, callback, sizeof *callback);
+    haul__callback_free(callback);
     retire_if_told(store, slot);
 }
 
@@ -23,13 +30,15 @@ static void call(haul__job *job) {
     haul_asset handle = haul__handle_of(copy.slot);
     haul_state state = haul_state_of(store, handle);
     /* Someone has asked again since it failed, and this holder hears how that ends. */
-    if (state == HAUL_LOADING)
+    if (state == HAUL_LOADING || state == HAUL_UNBOUND)
         return;
     if (copy.made_in && copy.made_in == store->round && !store->is_closing) {
         haul__job_park(store->scheduler, job, &store->deferred);
         return;
     }
     remove_callback(callback);
+    if (!copy.on_done)
+        return;
     store->callback_depth++;
     haul__unlock(store->scheduler);
     copy.on_done(store, handle, state, copy.user);
@@ -46,6 +55,13 @@ haul__callback *haul__callback_create(haul_store *store, const haul_load_options
                              .on_done = options->on_done,
                              .user = options->user,
                              .made_in = store->callback_depth ? store->round : 0};
+    if (!callback || !options->use_bundle || options->use_bundle == HAUL_BUNDLE_NEVER)
+        return callback;
+    if (!(callback->chooser = haul__alloc(store->allocator, sizeof *callback->chooser))) {
+        haul__callback_free(callback);
+        return NULL;
+    }
+    *callback->chooser = (haul__chooser){1, options->use_bundle, options->user};
     return callback;
 }
 
@@ -70,9 +86,7 @@ void haul_withdraw(haul_store *store, haul_asset handle, void *user) {
         if (HAUL__CONTAINER(link, haul__callback, link)->user == user)
             remove_callback(HAUL__CONTAINER(link, haul__callback, link));
     }
-    const haul__asset *asset = haul__asset_of(store, handle);
-    if (asset && asset->load && asset->load->fetch && asset->load->fetch->options.user == user)
-        haul__load_forget_chooser(asset->load);
+
     haul__unlock(store->scheduler);
 }
 
@@ -89,7 +103,7 @@ void haul__event_post(haul_store *store, haul__slot *slot, haul_event_kind kind)
 
 void haul__slot_retire(haul_store *store, haul__slot *slot) {
     atomic_store_explicit(&slot->live, 0, memory_order_release);
-    if (store->reads_events) {
+    if (store->reads_events && !((haul__asset *)slot->item)->is_document) {
         haul__event_post(store, slot, HAUL_EVENT_REMOVED);
     } else if (slot->events[0]) {
         haul__list_remove(&store->eventful, &slot->eventful);

@@ -32,6 +32,9 @@ static haul_store *create(const haul_options *options, haul_error *error) {
     }
     store->allocator = &store->scheduler->allocator;
     store->sources.on_changed = haul__assets_changed;
+    store->sources.on_recatalogued = haul__assets_recatalogued;
+    store->idle_budget = options->asset_memory;
+    store->update = 1;
     return store;
 }
 
@@ -62,11 +65,18 @@ static void release_everything(haul_store *store) {
     haul__groups_close(store);
     for (uint32_t number = 1; number <= store->slots.used; number++) {
         const haul__slot *slot = haul__slot_at(&store->slots, number);
-        if (!slot->live)
+        haul__asset *asset = slot->live ? slot->item : NULL;
+        if (!asset)
             continue;
-        ((haul__asset *)slot->item)->references = 1;
-        haul__asset_release(store, slot->item);
+        if (asset->load)
+            haul__load_cancel(asset->load);
+        /* Edges keep their references, so that a value is unloaded before those that it depends on. */
+        asset->references = 1;
+        for (const haul__link *link = asset->dependents.first; link; link = link->next)
+            asset->references += !HAUL__CONTAINER(link, haul__edge, link)->is_weak;
+        haul__asset_release(store, asset);
     }
+    haul__settle(store);
 }
 
 void haul_close(haul_store *store) {
@@ -79,14 +89,13 @@ void haul_close(haul_store *store) {
     haul__ports_drain(&store->sources.ports);
     haul__scheduler_stop(scheduler);
     haul__jobs_wake(scheduler, &store->deferred);
-    while (haul__run_work(scheduler) || haul__run_lane(scheduler, HAUL__LANE_CALLBACK) ||
-           haul__run_lane(scheduler, HAUL__LANE_SWEEP)) {
+    while (haul__run_lane(scheduler, HAUL__LANE_SWEEP) || haul__assets_sweep_one(store) ||
+           haul__run_lane(scheduler, HAUL__LANE_CALLBACK) || haul__run_work(scheduler)) {
     }
-    while (store->unused.first)
-        haul__asset_destroy(store, HAUL__CONTAINER(store->unused.first, haul__asset, unused));
     haul__sources_close(&store->sources);
     haul__pool_free(&store->records);
     haul__map_free(store->allocator, &store->assets);
+    haul__map_free(store->allocator, &store->instructed);
     haul__slots_free(store->allocator, &store->slots);
     haul__slots_free(store->allocator, &store->groups);
     haul__free(store->allocator, store, sizeof *store);

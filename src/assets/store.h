@@ -1,4 +1,7 @@
-/* Bytes to values: what this folder's files share. Functions need the lock unless they say otherwise. */
+/* Bytes to values: what this folder's files share. Functions need the lock unless they say otherwise.
+ *
+ * There is one graph. Its nodes are Assets, and aliases are nodes too. Each try at an Asset is a load, which ends in a
+ * value, in an edge to another Asset, or in an error. Edges belong to loads, so a reload brings its own. */
 #ifndef HAUL_ASSETS_STORE_H
 #define HAUL_ASSETS_STORE_H
 
@@ -14,57 +17,154 @@ typedef struct haul__loader {
 } haul__loader;
 
 typedef struct haul__asset haul__asset;
+typedef struct haul__load haul__load;
+typedef struct haul__group haul__group;
 
-/* One try at an Asset. Once it has ended it is that try's result. */
-typedef struct haul__load {
+typedef enum haul__edge_kind {
+    HAUL__EDGE_DEPENDS, /* the value holds its handle */
+    HAUL__EDGE_NEEDS,   /* the value is built from it; afterwards the edge is weak, and only hears of changes */
+    HAUL__EDGE_PART_OF, /* a Fragment's document */
+    HAUL__EDGE_ALIAS
+} haul__edge_kind;
+
+/* What an edge's target means to the load. */
+typedef enum haul__standing {
+    HAUL__SETTLED,
+    HAUL__AWAITED_INPUT,
+    HAUL__AWAITED,
+    HAUL__BROKEN,
+    HAUL__UNBOUND,
+    HAUL__STANDING_COUNT
+} haul__standing;
+
+typedef struct haul__edge {
+    haul__link link; /* among the target's dependents */
+    struct haul__edge *next;
+    haul__load *from;
+    haul__asset *to;
+    haul__load *pinned; /* the value that is being built on, which must outlast a reload of `to` */
+    uint8_t kind, standing;
+    bool is_weak, is_holding;
+} haul__edge;
+
+typedef enum haul__wait_reason { HAUL__NOT_WAITING, HAUL__WAITS_FOR_INPUTS, HAUL__WAITS_TO_REPLACE } haul__wait_reason;
+
+struct haul__load {
     haul__job job;
     haul_store *store;
-    haul__asset *asset;        /* NULL once nobody wants it */
-    haul__fetch *fetch;        /* while it waits for bytes */
-    struct haul__load *sharer; /* the next in the ring of loads that wait for the same fetch */
-    bool is_decoding, keeps_bytes;
+    haul__asset *asset; /* NULL once it is cancelled or superseded */
+    size_t pins;        /* its Asset's, and those of whoever shows it or builds on it */
+
+    haul__edge *edges, *alias;
+    uint32_t standings[HAUL__STANDING_COUNT];
+    uint8_t waits;
+    bool is_stuck; /* it would replace a value with an alias of something that has none */
+    bool is_running, keeps_bytes;
+    bool is_part;                /* `make_fragment` makes it */
+    bool is_renamed;             /* the Source said that its name means another */
+    bool rechecks, is_unchanged; /* bytes that are as before change nothing */
     atomic_bool is_cancelled;
 
+    haul__fetch *fetch; /* while it waits for bytes */
+    haul__load *sharer; /* the next in the ring of loads that wait for the same fetch */
+    haul__chooser *chooser;
     haul_bytes bytes;
-    uint64_t size;
+    haul__hash hash;
+    uint64_t size, cost;
     haul__bundle *bundle;
-    const haul__loader *loader;
-    const void *value;
-    haul__arena arena;
-    haul_error *error;
-} haul__load;
 
-typedef struct haul__group haul__group;
+    const haul__loader *loader;
+    const haul_type *type;
+    const void *value;
+    bool unloads;
+    struct haul__workshop *workshop; /* what a loader has asked for besides */
+    haul_error *error;
+};
+
+typedef struct haul__cleanup {
+    void (*run)(void *pointer);
+    void *pointer;
+    struct haul__cleanup *earlier;
+} haul__cleanup;
+
+/* A name inside a document. */
+typedef struct haul__part {
+    haul__named named;
+    const haul_type *type; /* NULL for an alias */
+    const void *value;
+    size_t index;
+    struct haul__part *target;  /* an alias's Fragment */
+    struct haul__part *rival;   /* the same alias, of another Fragment */
+    struct haul__part *aliases; /* a Fragment's first, or the next of the same Fragment */
+} haul__part;
+
+typedef struct haul__workshop {
+    haul__arena arena;
+    haul__cleanup *cleanups;
+    void *state;
+    const haul__part *part; /* the Fragment that is being made */
+    haul__map parts;
+    haul__buffer order;  /* of haul__part *: the Fragments as declared */
+    haul__buffer listed; /* the same with their aliases, made when first asked for */
+} haul__workshop;
 
 typedef struct haul__membership {
     haul__group *group;
     struct haul__membership *next;
+    size_t ways; /* by which the group reaches this Asset: itself, and each alias */
+    bool is_direct;
 } haul__membership;
+
+/* What has happened to an Asset, and is yet to be passed on. */
+typedef enum haul__news {
+    HAUL__NEWS_TOUCHED = 1,
+    HAUL__NEWS_SHOWN = 2, /* it has its first value, or its chain ends elsewhere */
+    HAUL__NEWS_MODIFIED = 4,
+    HAUL__NEWS_DEPENDENCY_MODIFIED = 8,
+    HAUL__NEWS_RELOAD_FAILED = 16,
+    HAUL__NEWS_RECHECK = 32, /* its bytes or its name's meaning may have changed */
+    HAUL__NEWS_REBUILD = 64,
+    HAUL__NEWS_RAISED = 128,
+    HAUL__NEWS_RETRY = 256
+} haul__news;
+
+typedef enum haul__shelf { HAUL__ON_NO_SHELF, HAUL__UNUSED, HAUL__CACHED, HAUL__CHORES, HAUL__SHELF_COUNT } haul__shelf;
 
 struct haul__asset {
     haul__map_node node;
-    haul__link unused;     /* while it has no slot */
-    haul__link instructed; /* if its key has an instructor or a fragment */
-    const haul_type *type; /* NULL if the content decides */
-    haul__slot *slot;
-    size_t references;
+    haul__link shelved;
+    haul__asset *next_with_news;
+    const haul_type *type; /* NULL if the content or the document decides */
+    haul__slot *slot;      /* while it has references */
+    uint32_t references;   /* the program's, and strong edges' */
+    uint32_t holds;        /* the program's, and edges' from what the program reaches */
     int priority;
-    bool is_refused; /* its Locator is bad, so `key` is as it was typed */
-    bool is_stale;   /* its External changed after its load began */
     _Atomic haul_state state;
+    uint32_t told_in, visited_in, place_in_family;
+    uint16_t news, key_length;
+    uint8_t shelf;
+    bool is_document; /* the hidden Asset that an External's Fragments are parts of */
+    bool is_program_alias;
+    unsigned is_named : 1, is_instructed : 1;
+    unsigned is_refused : 1; /* its Locator is bad, so `key` is as it was typed */
+    unsigned is_derived : 1; /* it reads no bytes itself */
+    unsigned is_stale : 1;   /* it must not be revived */
+    unsigned never_bundles : 1, was_busy : 1, is_held : 1, is_modified : 1;
 
     /* Only the owner's thread changes these two, so it reads them without the lock. */
-    haul__load *result, *failure;
-    haul__load *load;
-    haul__bundle *held;
+    haul__load *shown;  /* whose value haul_get gives: its own, or that at the end of its chain */
+    haul__asset *final; /* that end, or NULL if it is unbound */
 
+    haul__load *result, *load, *failure;
+    haul__list dependents;
+    haul__bundle *held;
     haul__membership *groups;
     uint64_t size, arrived; /* as its groups count them */
-    size_t key_length;
+    uint64_t idle_cost;
     char key[];
 };
 
-/* An on_done that has not run yet. */
+/* An on_done that has not run yet, or a use_bundle that may still be asked. */
 typedef struct haul__callback {
     haul__job job;
     haul__link link;
@@ -72,6 +172,7 @@ typedef struct haul__callback {
     haul__slot *slot;
     void (*on_done)(haul_store *store, haul_asset asset, haul_state state, void *user);
     void *user;
+    haul__chooser *chooser;
     uint64_t made_in; /* the round of callbacks during which it was made, or 0 */
 } haul__callback;
 
@@ -81,11 +182,15 @@ struct haul_store {
     const haul_allocator *allocator;
     _Atomic(const haul__loader *) loaders;
 
-    haul__pool records; /* Assets, loads, callbacks and memberships */
+    haul__pool records; /* Assets, loads, edges, callbacks and memberships */
     haul__slots slots, groups;
     haul__map assets;
-    haul__list unused, instructed;
+    haul__map instructed; /* the Assets with an instructor, by their External */
+    haul__list shelves[HAUL__SHELF_COUNT];
+    haul__asset *first_with_news, *last_with_news;
     haul__slot *retired; /* invalid, with nothing left to tell */
+    uint64_t idle_bytes, idle_budget;
+    uint32_t update, search;
 
     haul__list eventful; /* slots with unread events */
     bool reads_events;
@@ -95,7 +200,8 @@ struct haul_store {
     uint64_t round;
     int callback_depth;
     haul__queue replacements; /* finished reloads, which only haul_update may deliver */
-    bool is_closing;
+    bool is_closing, is_settling;
+    bool has_aliases; /* the program has made one at some time */
 };
 
 static inline haul_asset haul__handle_of(const haul__slot *slot) {
@@ -107,45 +213,144 @@ static inline haul__asset *haul__asset_of(haul_store *store, haul_asset handle) 
     return slot ? slot->item : NULL;
 }
 
-/* asset.c */
+/* The "#" of a key that names a Fragment, or NULL. */
+static inline const char *haul__fragment_of(const char *key) {
+    const char *mark = strchr(key, '#');
+    return mark && strncmp(key, HAUL__ID_PREFIX, sizeof HAUL__ID_PREFIX - 1) != 0 ? mark : NULL;
+}
+
+static inline haul__asset *haul__alias_target(const haul__asset *asset) {
+    return asset->result && asset->result->alias ? asset->result->alias->to : NULL;
+}
+
+/* asset.c: identity and references */
+
+typedef struct haul__wish {
+    const haul__address *address;
+    const haul_error *refusal; /* if set, `address` holds only the text as typed */
+    const haul_type *type;     /* as haul__type_for gives it */
+    bool is_document, never_bundles;
+    int priority;
+    haul__chooser *chooser;
+} haul__wish;
+
+/* Finds or makes the Asset, with a reference; NULL if memory ran out. Only the second starts it loading. */
+haul__asset *haul__asset_claim(haul_store *store, const haul__wish *wish);
+haul__asset *haul__asset_acquire(haul_store *store, const haul__wish *wish);
+/* One that no name finds, with a reference. */
+haul__asset *haul__asset_create_nameless(haul_store *store);
+/* Without the lock. Fills in the wish's address, refusal and type; both buffers are the caller's. */
+void haul__wish_resolve(haul_store *store, const char *locator, const haul_type *type, haul__wish *wish,
+                        haul__address *address, haul_error *refusal);
 void haul__asset_release(haul_store *store, haul__asset *asset);
-/* Frees an unused Asset and its value, dropping the lock. */
-void haul__asset_destroy(haul_store *store, haul__asset *asset);
-/* Loads again whatever is live from the External `locator`. */
-void haul__assets_changed(haul__sources *sources, const char *locator);
+void haul__asset_unname(haul_store *store, haul__asset *asset);
+void haul__asset_shelve(haul_store *store, haul__asset *asset, haul__shelf shelf);
+void haul__asset_raise(haul_store *store, haul__asset *asset, int priority);
 /* The next Asset with the same key as `asset`, of any type; the first for a NULL `after`. */
 haul__asset *haul__asset_sibling(const haul_store *store, const haul__asset *asset, const haul__asset *after);
-void haul__asset_reload(haul_store *store, haul__asset *asset);
+const haul__asset *haul__program_alias(const haul_store *store, const char *key, size_t length);
+/* Caches, frees or strips one Asset that nobody holds. False if there is nothing to do. */
+bool haul__assets_sweep_one(haul_store *store);
 
-/* load.c. With no `address`, the load fails with `refusal`. False if memory ran out. */
-bool haul__load_start(haul_store *store, haul__asset *asset, const haul__address *address, const haul_error *refusal,
-                      const haul_load_options *options);
+/* The program's own references. */
+void haul__asset_hold(haul_store *store, haul__asset *asset);
+void haul__asset_let_go(haul_store *store, haul__asset *asset);
+
+/* changes.c */
+void haul__assets_changed(haul__sources *sources, const char *locator);
+void haul__assets_recatalogued(haul__sources *sources, haul__source *source);
+bool haul__instructed_add(haul_store *store, haul__asset *asset);
+void haul__instructed_remove(haul_store *store, haul__asset *asset);
+
+/* graph.c: edges, and passing news along them */
+
+/* Takes over a reference to `to`, also on failure. A cycle is refused. */
+haul__edge *haul__edge_add(haul__load *from, haul__asset *to, haul__edge_kind kind, haul_error *error);
+haul__edge *haul__edge_add_weak(haul__load *from, haul__asset *to);
+void haul__edge_pin(haul__edge *edge);
+void haul__edge_weaken(haul__edge *edge);
+void haul__edges_drop(haul__load *load);
+/* After the load's place in its Asset has changed. */
+void haul__edges_recount(haul__load *load);
+void haul__asset_show(haul__asset *asset, haul__load *load);
+void haul__tell(haul_store *store, haul__asset *asset, unsigned news);
+/* Passes all news on. Whoever changes the graph calls this before dropping the lock. */
+void haul__settle(haul_store *store);
+
+static inline bool haul__is_busy(const haul__asset *asset) {
+    return asset->load && !asset->load->is_stuck;
+}
+
+static inline void haul__leave(haul_store *store) {
+    haul__settle(store);
+    haul__unlock(store->scheduler);
+}
+
+/* chains.c */
+bool haul__check_for_cycle(haul_store *store, haul__asset *from, haul__asset *to, haul_error *error);
+/* Why the Asset failed, through its dependencies. False if it has not. */
+bool haul__explain_failure(const haul__asset *asset, haul_error *error);
+
+/* load.c: from the start to the loader */
+haul__load *haul__load_create(haul_store *store, haul__asset *asset);
+/* False if memory ran out. With `rechecks`, bytes that are as before change nothing. */
+bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *wish, bool rechecks);
+void haul__load_restart(haul_store *store, haul__asset *asset, bool rechecks);
 void haul__load_cancel(haul__load *load);
-/* Gives its fetch the store's use_bundle in place of a callback. */
-void haul__load_forget_chooser(const haul__load *load);
-void haul__load_raise(haul__load *load, int priority);
-/* Unloads the value, dropping the lock. */
-void haul__load_destroy(haul__load *load);
+/* Its inputs have ended. */
+void haul__load_resume(haul__load *load);
+/* An edge to what `locator` names, unless there is one. NULL with `error` set. */
+haul__edge *haul__load_link(haul__load *load, haul__wish *wish, haul__edge_kind kind, haul_error *error);
+/* These two end the load. */
+void haul__load_redirect(haul__load *load, const char *locator, const haul_type *type, bool is_document);
+void haul__load_fail(haul__load *load, const haul_error *error);
+void haul__load_queue_decoding(haul__load *load);
+
+/* parts.c */
+/* Makes the load a Fragment of `document`, an alias of one, or a failure. */
+void haul__part_resolve(haul__load *load, const haul__edge *document);
+
+/* delivery.c: from the loader to the program */
+void haul__load_finish(haul__load *load);
+/* Makes it the Asset's result now. A NULL `load` leaves the Asset with none. */
+void haul__commit(haul_store *store, haul__asset *asset, haul__load *load);
+void haul__load_consider_replacing(haul__load *load);
+/* The Asset has no more use for it. NULL is ignored. */
+void haul__load_disown(haul__load *load);
+void haul__load_unpin(haul__load *load);
+void haul__load_set_error(haul__load *load, const haul_error *error);
 const haul_error *haul__load_error(const haul__load *load);
 
 /* loaders.c, without the lock */
 const haul_type *haul__type_for(haul_store *store, const haul_type *requested, const char *key);
-/* Sets the load's value or error. */
-void haul__decode(haul__load *load, const haul_type *type, char *key);
-void haul__load_fail(haul__load *load, const haul_error *error);
+/* With no `bytes`, as far as the type and name tell. */
+const haul__loader *haul__loader_for(haul_store *store, const haul_type *type, const char *key,
+                                     const haul_bytes *bytes);
+
+/* loading.c. These run a loader, dropping the lock. The caller pins the load, which may be cancelled meanwhile. */
+void haul__run_loader(haul__load *load);
+void haul__run_finish(haul__load *load);
+/* Unloads the value and frees what the loader asked for. */
+void haul__run_unload(haul__load *load);
 
 /* notices.c */
 haul__callback *haul__callback_create(haul_store *store, const haul_load_options *options);
 void haul__callback_attach(haul__callback *callback, haul__slot *slot);
+void haul__callback_free(haul__callback *callback);
 /* Queues the slot's callbacks. */
 void haul__callbacks_due(haul_store *store, haul__slot *slot);
 void haul__event_post(haul_store *store, haul__slot *slot, haul_event_kind kind);
 /* Makes the handle invalid, and tells those who listen. */
 void haul__slot_retire(haul_store *store, haul__slot *slot);
 
+/* alias.c */
+void haul__do_chore(haul_store *store, haul__asset *asset);
+
 /* group.c */
 void haul__asset_set_state(haul__asset *asset, haul_state state);
 void haul__asset_set_progress(haul__asset *asset, uint64_t size, uint64_t arrived);
+/* Its groups count what an alias leads to. Either may be NULL, for the Asset itself. */
+void haul__groups_follow(haul_store *store, haul__asset *asset, haul__asset *before, haul__asset *after);
 void haul__groups_close(haul_store *store);
 
 /* update.c. Returns when `is_settled` holds and its callbacks have run, or after the time-out. */

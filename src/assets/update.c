@@ -1,6 +1,8 @@
 /* The owner's share of the work. */
 #include "assets/store.h"
 
+#include "sources/watcher.h"
+
 static void begin_round(haul_store *store) {
     store->round++;
     haul__jobs_wake(store->scheduler, &store->deferred);
@@ -14,10 +16,8 @@ static bool deliver_one(haul_store *store) {
 static bool sweep_one(haul_store *store) {
     if (haul__run_lane(store->scheduler, HAUL__LANE_SWEEP))
         return true;
-    if (store->unused.first) {
-        haul__asset_destroy(store, HAUL__CONTAINER(store->unused.first, haul__asset, unused));
+    if (haul__assets_sweep_one(store))
         return true;
-    }
     /* Slots cost so little that a batch is one item. */
     haul__slot *slot = store->retired;
     for (int count = 0; store->retired && count < 256; count++) {
@@ -29,6 +29,10 @@ static bool sweep_one(haul_store *store) {
 }
 
 static bool replace_one(haul_store *store) {
+    if (store->shelves[HAUL__CHORES].first) {
+        haul__do_chore(store, HAUL__CONTAINER(store->shelves[HAUL__CHORES].first, haul__asset, shelved));
+        return true;
+    }
     haul__job *job = haul__job_first(&store->replacements);
     if (job) {
         haul__job_remove(store->scheduler, job);
@@ -46,6 +50,9 @@ void haul_update(haul_store *store, uint32_t budget_us) {
     uint64_t deadline = budget_us ? haul__now() + UINT64_C(1000) * budget_us : HAUL__NEVER;
     haul__lock(scheduler);
     begin_round(store);
+    store->update++;
+    if (store->sources.watcher)
+        haul__watcher_poll(&store->sources);
     /* Before anything else, so that a busy frame cannot starve the network into a time-out. */
     if (!scheduler->has_threads)
         haul__poll(scheduler);

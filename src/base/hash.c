@@ -1,5 +1,7 @@
 #include "base/hash.h"
 
+#include <haul/locator.h>
+
 #ifdef HAUL_XXH_DISPATCH
 #include <xxh_x86dispatch.h>
 #else
@@ -24,4 +26,19 @@ haul__hex haul__hash_hex(haul__hash hash) {
     for (size_t i = 0; i < 32; i++)
         hex.text[i] = "0123456789abcdef"[(hash.bytes[i / 2] >> (i % 2 ? 0 : 4)) & 15];
     return hex;
+}
+
+uint64_t haul__hash_name(const char *name, size_t length) {
+    /* Setting this bit merges a few other pairs of bytes too, which does no harm in a hash. */
+    char folded[HAUL_LOCATOR_MAX];
+    size_t at = 0;
+    length = length < sizeof folded ? length : sizeof folded;
+    for (uint64_t word; at + sizeof word <= length; at += sizeof word) {
+        memcpy(&word, name + at, sizeof word);
+        word |= UINT64_C(0x2020202020202020);
+        memcpy(folded + at, &word, sizeof word);
+    }
+    for (; at < length; at++)
+        folded[at] = (char)(name[at] | 0x20);
+    return XXH3_64bits(folded, length);
 }

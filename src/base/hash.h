@@ -18,6 +18,8 @@ typedef struct haul__hex {
 
 haul__hash haul__hash_of(const void *data, size_t size);
 uint64_t haul__hash64(const void *data, size_t size, uint64_t seed);
+/* The same for names that differ only in the case of ASCII letters, so that a table finds them side by side. */
+uint64_t haul__hash_name(const char *name, size_t length);
 haul__hex haul__hash_hex(haul__hash hash);
 
 static inline bool haul__hash_equal(haul__hash a, haul__hash b) {

@@ -1,7 +1,7 @@
 #include "base/map.h"
 
 #include "base/hash.h"
-#include "base/memory.h"
+#include "base/names.h"
 
 static haul__map_node **bucket_of(const haul__map *map, uint64_t hash) {
     return &map->buckets[hash & (map->bucket_count - 1)];
@@ -74,14 +74,14 @@ void haul__map_free(const haul_allocator *allocator, haul__map *map) {
 }
 
 haul__named *haul__named_find(const haul__map *map, const char *name) {
-    haul__map_node *node = map->count ? haul__map_find(map, haul__hash64(name, strlen(name), 0)) : NULL;
+    haul__map_node *node = map->count ? haul__map_find(map, haul__hash_name(name, strlen(name))) : NULL;
     while (node && strcmp(((haul__named *)node)->name, name) != 0)
         node = haul__map_find_next(node);
     return (haul__named *)node;
 }
 
 bool haul__named_insert(const haul_allocator *allocator, haul__map *map, haul__named *named) {
-    return haul__map_insert(allocator, map, &named->node, haul__hash64(named->name, strlen(named->name), 0));
+    return haul__map_insert(allocator, map, &named->node, haul__hash_name(named->name, strlen(named->name)));
 }
 
 bool haul__names_add(const haul_allocator *allocator, haul__arena *arena, haul__map *map, const char *name) {
@@ -90,4 +90,14 @@ bool haul__names_add(const haul_allocator *allocator, haul__arena *arena, haul__
     haul__named *named = haul__arena_alloc(allocator, arena, sizeof *named);
     return named && (named->name = haul__arena_text(allocator, arena, name)) &&
            haul__named_insert(allocator, map, named);
+}
+
+bool haul__named_variants(const haul_allocator *allocator, const haul__map *map, const char *name, haul__buffer *out) {
+    for (haul__map_node *node = haul__map_find(map, haul__hash_name(name, strlen(name))); node;
+         node = haul__map_find_next(node)) {
+        const char *other = ((haul__named *)node)->name;
+        if (haul__is_variant(other, name) && !haul__buffer_append(allocator, out, other, strlen(other) + 1))
+            return false;
+    }
+    return true;
 }

@@ -76,13 +76,15 @@ struct haul__arena_chunk {
     size_t used, size;
 };
 
-void *haul__arena_alloc(const haul_allocator *allocator, haul__arena *arena, size_t size) {
+void *haul__arena_take(const haul_allocator *allocator, haul__arena *arena, size_t size) {
     if (size > SIZE_MAX / 2)
         return NULL;
     size = (size + 15) & ~(size_t)15;
     struct haul__arena_chunk *chunk = arena->chunk;
     if (!chunk || size > chunk->size - chunk->used) {
-        size_t grown = chunk ? 2 * HAUL__MIN(chunk->size, LARGEST_SHARED_CHUNK / 2) : 0;
+        /* After one large block, a small one does not bring a large chunk with it. */
+        size_t grown =
+            chunk && chunk->size <= LARGEST_SHARED_CHUNK ? 2 * HAUL__MIN(chunk->size, LARGEST_SHARED_CHUNK / 2) : 0;
         size_t chunk_size = HAUL__MAX(size + HEADER, grown);
         chunk = haul__alloc(allocator, chunk_size);
         if (!chunk)
@@ -91,7 +93,12 @@ void *haul__arena_alloc(const haul_allocator *allocator, haul__arena *arena, siz
         arena->chunk = chunk;
     }
     chunk->used += size;
-    return memset((char *)chunk + chunk->used - size, 0, size);
+    return (char *)chunk + chunk->used - size;
+}
+
+void *haul__arena_alloc(const haul_allocator *allocator, haul__arena *arena, size_t size) {
+    void *block = haul__arena_take(allocator, arena, size);
+    return block ? memset(block, 0, size) : NULL;
 }
 
 char *haul__arena_text(const haul_allocator *allocator, haul__arena *arena, const char *text) {

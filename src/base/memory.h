@@ -45,7 +45,8 @@ typedef struct haul__arena {
     struct haul__arena_chunk *chunk;
 } haul__arena;
 
-/* Zeroed, and aligned to 16. */
+/* Aligned to 16. Only the second is zeroed. */
+void *haul__arena_take(const haul_allocator *allocator, haul__arena *arena, size_t size);
 void *haul__arena_alloc(const haul_allocator *allocator, haul__arena *arena, size_t size);
 char *haul__arena_text(const haul_allocator *allocator, haul__arena *arena, const char *text);
 void haul__arena_free(const haul_allocator *allocator, haul__arena *arena);

@@ -16,6 +16,10 @@ bool haul__ends_like(const char *text, const char *end) {
     return length >= end_length && haul__starts_like(text + length - end_length, end);
 }
 
+bool haul__is_variant(const char *a, const char *b) {
+    return strlen(a) == strlen(b) && haul__starts_like(a, b) && strcmp(a, b) != 0;
+}
+
 const char *haul__name_leaf(const char *name) {
     const char *slash = strrchr(name, '/');
     return slash ? slash + 1 : name;

@@ -15,6 +15,9 @@ static inline char haul__lower(char c) {
 bool haul__starts_like(const char *text, const char *start);
 bool haul__ends_like(const char *text, const char *end);
 
+/* Whether they differ, but only in that. */
+bool haul__is_variant(const char *a, const char *b);
+
 const char *haul__name_leaf(const char *name);
 
 /* What follows `folder` in `name`: "" if they are equal, NULL if it lies elsewhere. "" is every name's folder. */

@@ -1,7 +1,8 @@
 #include "jobs/scheduler.h"
 
 static bool is_work(const haul__scheduler *scheduler, const haul__job *job) {
-    return job->lane <= HAUL__LANE_READ && job->queue == &scheduler->lanes[job->lane];
+    /* By where it is, since its `lane` may already say where it goes next. */
+    return (uintptr_t)job->queue - (uintptr_t)scheduler->lanes <= HAUL__LANE_READ * sizeof(haul__queue);
 }
 
 void haul__job_remove(haul__scheduler *scheduler, haul__job *job) {

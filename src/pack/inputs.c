@@ -198,8 +198,8 @@ static bool read_catalog(haul__pack *pack) {
 
 bool haul__pack_gather(haul__pack *pack) {
     gatherer self = {.pack = pack, .output = haul__name_below(pack->output, pack->folder)};
-    if (!read_catalog(pack) ||
-        !haul__walk(&pack->allocator, pack->folder, &(haul__walker){wants, follows, add_file, &self}, &pack->error))
+    if (!read_catalog(pack) || !haul__walk(&pack->allocator, pack->folder,
+                                           &(haul__walker){wants, follows, add_file, &self, false}, &pack->error))
         return false;
     sort_inputs(pack);
     for (size_t i = 0; i < pack->catalog.bundle_count; i++)

@@ -12,6 +12,7 @@ typedef struct haul__walker {
     /* False stops the walk, which then fails with `error` as this left it. */
     bool (*on_file)(void *user, const char *name);
     void *user;
+    bool skips_unreadable; /* folders */
 } haul__walker;
 
 /* `root` is a real path. */

@@ -78,7 +78,7 @@ bool haul__walk(const haul_allocator *allocator, const char *root, const haul__w
     walk self = {.allocator = allocator, .walker = walker, .error = error};
     self.ok = enqueue(&self, "", root);
     for (; self.ok && self.current; self.current = self.current->next)
-        if (!haul__os_list(self.current->real_path, visit, &self, error))
+        if (!haul__os_list(self.current->real_path, visit, &self, error) && !walker->skips_unreadable)
             self.ok = false;
     haul__arena_free(allocator, &self.arena);
     return self.ok;

@@ -72,6 +72,61 @@ static void suggest(const haul_request *request, char *real, haul_error *error) 
     haul__suggestion_append(&near.suggestion, "check the name", error);
 }
 
+enum { MOST_VARIANTS = 4 };
+
+typedef struct likes {
+    char wanted[256], found[MOST_VARIANTS][256];
+    size_t count;
+} likes;
+
+static bool keep_like(void *user, const char *name, haul__os_kind kind) {
+    likes *self = user;
+    (void)kind;
+    if (haul__starts_like(name, self->wanted) && strlen(name) == strlen(self->wanted))
+        memcpy(self->found[self->count++], name, strlen(name) + 1);
+    return self->count < MOST_VARIANTS;
+}
+
+static void report_variant(haul_request *request, const char *path) {
+    char locator[HAUL_LOCATOR_MAX];
+    if (haul_locator_from_path(path, HAUL_PATH_NATIVE, locator, sizeof locator, NULL))
+        haul_request_variant(request, locator);
+}
+
+/* Tries each spelling of the part of `path` that starts at `at`, in place, since all are equally long. */
+static void report_variants_from(haul_request *request, char *path, size_t at) {
+    likes like = {0};
+    size_t length = strcspn(path + at, "/");
+    if (length >= sizeof like.wanted)
+        return;
+    memcpy(like.wanted, path + at, length);
+    path[at] = 0;
+    haul__os_list(path, keep_like, &like, NULL);
+    for (size_t i = 0; i < like.count; i++) {
+        memcpy(path + at, like.found[i], length);
+        if (path[at + length])
+            report_variants_from(request, path, at + length + 1);
+        else
+            report_variant(request, path);
+    }
+    memcpy(path + at, like.wanted, length);
+}
+
+static void report_variants(haul_request *request, char *path) {
+    size_t at = 0;
+    for (bool is_inside = false; !is_inside;) {
+        char *slash = strchr(path + at, '/');
+        if (!slash)
+            return;
+        at = (size_t)(slash - path) + 1;
+        char first = path[at];
+        path[at] = 0;
+        is_inside = may_reach(request, path);
+        path[at] = first;
+    }
+    report_variants_from(request, path, at);
+}
+
 static bool open_checked(const haul_request *request, const char *path, open_file *opened, haul_error *error) {
     if (haul__os_open_unlinked(path, &opened->file, &opened->info))
         return true;
@@ -155,16 +210,15 @@ static bool perform(const haul_allocator *allocator, haul_request *request, haul
     char path[HAUL_LOCATOR_MAX];
     if (!haul_locator_to_path(request->locator, HAUL_PATH_NATIVE, path, sizeof path, error))
         return false;
-    switch (request->operation) {
-    case HAUL_OPERATION_READ:
-        return read_file(request, path, error);
-    case HAUL_OPERATION_WRITE:
+    if (request->operation == HAUL_OPERATION_WRITE)
         return write_file(request, path, error);
-    case HAUL_OPERATION_REMOVE:
+    if (request->operation == HAUL_OPERATION_REMOVE)
         return remove_file(request, path, error);
-    default:
-        return inspect(allocator, request, path, error);
-    }
+    bool ok = request->operation == HAUL_OPERATION_READ ? read_file(request, path, error)
+                                                        : inspect(allocator, request, path, error);
+    if (!ok && error->code == HAUL_ERROR_NOT_FOUND && request->operation != HAUL_OPERATION_LIST)
+        report_variants(request, path);
+    return ok;
 }
 
 static void start(void *user, haul_request *request) {

@@ -320,6 +320,10 @@ bool haul_request_list(haul_request *request, const char *name) {
             haul__fail_memory(&transfer->error));
 }
 
+bool haul_request_variant(haul_request *request, const char *locator) {
+    return haul_request_list(request, locator);
+}
+
 bool haul_request_cancelled(const haul_request *request) {
     return atomic_load_explicit(&transfer_of(request)->cancelled, memory_order_relaxed);
 }

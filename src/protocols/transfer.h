@@ -58,7 +58,7 @@ struct haul__transfer {
     haul_description description;
     uint64_t received;
     haul_bytes body;
-    haul__buffer names; /* of a listing, each with its NUL */
+    haul__buffer names; /* of a listing, or the variants of what is missing; each with its NUL */
     haul_error error;
 
     int tries;

@@ -212,6 +212,33 @@ static bool place(const haul__sources *sources, haul__source *base, const haul_l
                            : result == LEADS_OUT && fail_outside(locator, error);
 }
 
+static bool append_fragment(haul__address *address, haul_span fragment, haul_error *error) {
+    char name[HAUL_LOCATOR_MAX];
+    if (!append(address->key, &address->length, "#", 1, error) ||
+        !haul_locator_unescape(fragment, name, sizeof name, error) ||
+        !haul_locator_escape((haul_span){name, strlen(name)}, address->key + address->length,
+                             sizeof address->key - address->length, error))
+        return false;
+    address->length += strlen(address->key + address->length);
+    return true;
+}
+
+static bool place_id(const haul__sources *sources, const haul_locator *parts, const char *locator,
+                     haul__address *address, haul_error *error) {
+    if (strspn(parts->path.text, "/") < parts->path.length || parts->instructor.length || !parts->fragment.length)
+        return haul__fail(error, HAUL_ERROR_LOCATOR, "%s names no id; write it as " HAUL__ID_PREFIX "id",
+                          haul__show(locator).text);
+    address->source = sources->local;
+    address->is_id = address->named_host = true;
+    address->is_writable = false;
+    address->length = 0;
+    address->path_at = strlen(HAUL__ID_PREFIX);
+    bool ok = append(address->key, &address->length, HAUL__ID_PREFIX, address->path_at - 1, error) &&
+              append_fragment(address, parts->fragment, error);
+    address->path_end = address->fragment_at = address->length;
+    return ok;
+}
+
 enum { BLOCK = sizeof(uint64_t) };
 
 static const uint64_t each_byte = UINT64_C(0x0101010101010101);
@@ -255,17 +282,32 @@ bool haul__address_resolve(const haul__sources *sources, haul__source *base, con
     haul_locator parts;
     if (!locator)
         return haul__fail(error, HAUL_ERROR_ARGUMENT, "the Locator is NULL; pass a name");
+    address->is_id = false;
     if (take_plain_name(base, locator, address))
         return true;
-    if (!haul_locator_parse(locator, &parts, error) || !place(sources, base, &parts, locator, address, error))
+    if (!haul_locator_parse(locator, &parts, error))
+        return false;
+    if (is_scheme(parts.scheme, "asset"))
+        return place_id(sources, &parts, locator, address, error);
+    if (!place(sources, base, &parts, locator, address, error))
         return false;
     address->path_end = address->length;
     if (parts.instructor.length &&
         !append(address->key, &address->length, parts.instructor.text - 1, parts.instructor.length + 1, error))
         return false;
     address->fragment_at = address->length;
-    return !parts.fragment.length ||
-           append(address->key, &address->length, parts.fragment.text - 1, parts.fragment.length + 1, error);
+    return !parts.fragment.length || append_fragment(address, parts.fragment, error);
+}
+
+bool haul__address_of_name(haul__source *source, const char *name, haul__address *address, haul_error *error) {
+    if (!begin_key(address, source, error) ||
+        !haul_locator_escape((haul_span){name, strlen(name)}, address->key + address->path_at,
+                             sizeof address->key - address->path_at, error))
+        return false;
+    address->path_end = address->fragment_at = address->length = strlen(address->key);
+    address->named_host = true;
+    address->is_writable = address->is_id = false;
+    return true;
 }
 
 size_t haul__address_name(const haul__address *address, char *name) {
@@ -337,4 +379,11 @@ bool haul__location_parse(const char *text, haul__location *location, haul_error
                                                  "%s climbs above its root; remove the \"..\"", haul__show(text).text);
     memcpy(location->typed, location->real, strlen(location->real) + 1);
     return true;
+}
+
+bool haul__fail_fragment(const char *locator, haul_error *error) {
+    return haul__fail(error, HAUL_ERROR_LOCATOR,
+                      "%s names a Fragment, which has no bytes of its own; leave out the \"#\", or write it as %%23 if "
+                      "it is part of the name",
+                      haul__show(locator).text);
 }

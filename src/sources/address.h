@@ -6,9 +6,12 @@
 
 #include <haul/locator.h>
 
+#define HAUL__ID_PREFIX "asset:///#"
+
 typedef struct haul__address {
     haul__source *source;
     bool named_host, is_writable;
+    bool is_id; /* then the path is the id, and there is no fragment */
     /* `key` is the one spelling: the Source's prefix, the path within it, "?instructor" and "#fragment". */
     size_t path_at, path_end, fragment_at, length;
     char key[HAUL_LOCATOR_MAX];
@@ -20,6 +23,11 @@ bool haul__address_resolve(const haul__sources *sources, haul__source *base, con
 
 /* The entry's name, which is no longer than the path. "" if it has none, as with %2F. Returns its length. */
 size_t haul__address_name(const haul__address *address, char *name);
+
+/* The address of a name, which is not escaped. */
+bool haul__address_of_name(haul__source *source, const char *name, haul__address *address, haul_error *error);
+
+bool haul__fail_fragment(const char *locator, haul_error *error);
 
 /* What to ask the Protocol for: `path` is spelt, and may end in "?instructor". */
 bool haul__source_locator(const haul__source *source, haul_span path, char *out, haul_error *error);

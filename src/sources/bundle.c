@@ -215,7 +215,7 @@ void haul__bundle_serve(haul__bundle *bundle) {
             return;
         }
         haul__job_remove(scheduler_of(bundle), &ticket->job);
-        if (take_span(ticket) && ticket->job.lane != HAUL__LANE_CALLER)
+        if (take_span(ticket) && ticket->job.lane == HAUL__LANE_ROUTE)
             ticket->job.lane = HAUL__LANE_READ;
         haul__job_queue(scheduler_of(bundle), &ticket->job);
     }
@@ -291,6 +291,9 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
          found = ok && number != HAUL__NO_ENTRY;
     bool has_changed = !found && haul__contents_changed(contents, &medium);
     if (ok && !found) {
+        ok = haul__index_variants(&reader, ticket->wanted.name, &ticket->variants);
+    }
+    if (ok && !found) {
         fail_absent(ticket, error);
         if (wants_suggestion(ticket))
             haul__index_suggest(&reader, ticket->wanted.name, error);
@@ -321,6 +324,9 @@ static haul__step find_scanned(haul__ticket *ticket, haul_error *error) {
     if (!contents->is_complete && (!member || ticket->bundle->port->protocol.open))
         return wait_for_name(ticket, error);
     if (!member) {
+        if (!haul__named_variants(contents->sources->allocator, &contents->members, ticket->wanted.name,
+                                  &ticket->variants))
+            return (void)haul__fail_memory(error), HAUL__STEP_FAILED;
         haul__suggestion suggestion = {.wanted = ticket->wanted.name};
         haul__map_node *node = NULL;
         for (size_t i = 0; wants_suggestion(ticket) && i < HAUL__SUGGESTION_CANDIDATES &&

@@ -14,6 +14,7 @@ struct haul__bundle {
     uint64_t size, rank;
     haul__patterns patterns; /* `items` is NULL if anything may be in it */
     bool is_immutable, named_host, in_release;
+    haul__index *release_index;
 
     haul__contents *contents;
     bool is_opening, must_stream, ignores_index;
@@ -42,6 +43,7 @@ typedef struct haul__ticket {
     haul__contents *contents; /* a reference, once `entry` is known to be in it */
     haul__entry entry;        /* given by the caller for a bundle of a release */
     haul__span span;
+    haul__buffer variants; /* of a missing name, each with its NUL; the caller frees them */
     bool is_wanted, is_ready, is_absent;
     uint8_t restarts;
 } haul__ticket;

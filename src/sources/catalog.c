@@ -12,8 +12,6 @@ typedef struct parser {
     haul_error *error;
 } parser;
 
-static const char *const carried_keys[] = {"ids", "aliases", "tags", "variants"};
-
 const char *haul__pattern_copy(const haul_allocator *allocator, haul__arena *arena, const char *text) {
     char *copy = haul__arena_text(allocator, arena, text);
     for (char *at = copy; at && (at = strchr(at, '\\'));)
@@ -132,6 +130,77 @@ static bool read_release(const parser *self, const json_t *release) {
            fail_kind(self, "release", "as haul pack wrote it; pack again");
 }
 
+static haul__catalog_name *add_name(const parser *self, haul__map *map, const char *key) {
+    haul__arena *arena = &self->catalog->arena;
+    const char *name = map == &self->catalog->aliases ? haul__pattern_copy(self->allocator, arena, key)
+                                                      : haul__arena_text(self->allocator, arena, key);
+    if (name && !*name)
+        return haul__error_set(self->error, HAUL_ERROR_CATALOG,
+                               "\"%s\" is no name inside the Source; write it relative to this file", key),
+               NULL;
+    haul__catalog_name *added = name ? (haul__catalog_name *)haul__named_find(map, name) : NULL;
+    if (added)
+        return added;
+    if (name && (added = haul__arena_alloc(self->allocator, arena, sizeof *added))) {
+        added->named.name = name;
+        if (haul__named_insert(self->allocator, map, &added->named))
+            return added;
+    }
+    return (void)haul__fail_memory(self->error), NULL;
+}
+
+static bool read_target(const parser *self, json_t *table, const char *key, haul__catalog_name *name) {
+    return read_text(self, table, key, &name->target);
+}
+
+static bool read_tag(const parser *self, json_t *table, const char *key, haul__catalog_name *name) {
+    return read_patterns(self, table, key, &name->files);
+}
+
+static bool read_variants(const parser *self, json_t *table, const char *key, haul__catalog_name *name) {
+    json_t *object = json_object_get(table, key);
+    if (!json_is_object(object))
+        return fail_kind(self, key, "an object, such as { \"fr\": \"fr/title.png\" }");
+    name->variant_count = 0;
+    name->variants =
+        haul__arena_alloc(self->allocator, &self->catalog->arena, json_object_size(object) * sizeof *name->variants);
+    if (!name->variants)
+        return haul__fail_memory(self->error);
+    for (void *field = json_object_iter(object); field; field = json_object_iter_next(object, field)) {
+        haul__variant *variant = &name->variants[name->variant_count++];
+        if (!(variant->preference =
+                  haul__arena_text(self->allocator, &self->catalog->arena, json_object_iter_key(field))))
+            return haul__fail_memory(self->error);
+        if (!read_text(self, object, variant->preference, &variant->target))
+            return false;
+    }
+    return true;
+}
+
+/* These tables are also what a release carries along. */
+static bool read_table(const parser *self, const json_t *root, const char *key, haul__map *map,
+                       bool (*read)(const parser *self, json_t *table, const char *key, haul__catalog_name *name)) {
+    json_t *table = json_object_get(root, key);
+    if (!table)
+        return true;
+    if (!json_is_object(table))
+        return fail_kind(self, key, "an object");
+    for (void *field = json_object_iter(table); field; field = json_object_iter_next(table, field)) {
+        haul__catalog_name *name = add_name(self, map, json_object_iter_key(field));
+        if (!name || !read(self, table, json_object_iter_key(field), name))
+            return haul__error_prefix(self->error, key), false;
+    }
+    return json_object_set(self->catalog->carried, key, table) == 0 || haul__fail_memory(self->error);
+}
+
+const char *haul__catalog_target(const haul__catalog_name *alias, const char *preferences) {
+    for (; alias->variant_count && *preferences; preferences += strlen(preferences) + 1)
+        for (size_t i = 0; i < alias->variant_count; i++)
+            if (strcmp(alias->variants[i].preference, preferences) == 0)
+                return strcmp(alias->variants[i].target, alias->named.name) != 0 ? alias->variants[i].target : NULL;
+    return alias->target;
+}
+
 static bool read_root(const parser *self, json_t *root) {
     if (!json_is_object(root))
         return haul__fail(self->error, HAUL_ERROR_CATALOG, "it must hold one object, in { }");
@@ -141,15 +210,12 @@ static bool read_root(const parser *self, json_t *root) {
         !read_patterns(self, root, "exclude", &self->catalog->exclude) ||
         !read_bundles(self, json_object_get(root, "bundles")))
         return false;
-    json_t *carried = self->catalog->carried = json_object();
-    for (size_t i = 0; i < sizeof carried_keys / sizeof *carried_keys; i++) {
-        json_t *value = json_object_get(root, carried_keys[i]);
-        if (value && !json_is_object(value))
-            return fail_kind(self, carried_keys[i], "an object");
-        if (value && json_object_set(carried, carried_keys[i], value) != 0)
-            return haul__fail_memory(self->error);
-    }
-    return true;
+    haul__catalog *catalog = self->catalog;
+    catalog->carried = json_object();
+    return read_table(self, root, "ids", &catalog->ids, read_target) &&
+           read_table(self, root, "aliases", &catalog->aliases, read_target) &&
+           read_table(self, root, "tags", &catalog->tags, read_tag) &&
+           read_table(self, root, "variants", &catalog->aliases, read_variants);
 }
 
 bool haul__catalog_parse(const haul_allocator *allocator, const haul_bytes *text, const char *where,
@@ -169,6 +235,9 @@ bool haul__catalog_parse(const haul_allocator *allocator, const haul_bytes *text
 
 void haul__catalog_free(const haul_allocator *allocator, haul__catalog *catalog) {
     json_decref(catalog->carried);
+    haul__map_free(allocator, &catalog->aliases);
+    haul__map_free(allocator, &catalog->ids);
+    haul__map_free(allocator, &catalog->tags);
     haul__arena_free(allocator, &catalog->arena);
     *catalog = (haul__catalog){0};
 }

@@ -2,7 +2,7 @@
 #ifndef HAUL_SOURCES_CATALOG_H
 #define HAUL_SOURCES_CATALOG_H
 
-#include "base/memory.h"
+#include "base/map.h"
 
 #define HAUL__CATALOG_NAME "haul.json"
 #define HAUL__RELEASE_VERSION 1
@@ -20,19 +20,36 @@ typedef struct haul__catalog_bundle {
     haul__patterns assets; /* `items` is NULL if it lists none */
 } haul__catalog_bundle;
 
+typedef struct haul__variant {
+    const char *preference, *target;
+} haul__variant;
+
+/* An alias, an id or a tag. Targets are Locators, relative to the Source. */
+typedef struct haul__catalog_name {
+    haul__named named;
+    const char *target; /* NULL for a name that only has variants */
+    haul__variant *variants;
+    size_t variant_count;
+    haul__patterns files; /* of a tag */
+} haul__catalog_name;
+
 typedef struct haul__catalog {
     haul__arena arena;
     haul__catalog_bundle *bundles;
     size_t bundle_count;
     haul__patterns exclude;
-    const char *index;      /* the index's file, if this is a packed release */
-    struct json_t *carried; /* what a release keeps as it is */
+    haul__map aliases, ids, tags; /* of haul__catalog_name; variants are aliases */
+    const char *index;            /* the index's file, if this is a packed release */
+    struct json_t *carried;       /* what a release keeps as it is */
 } haul__catalog;
 
 /* `where` names the file in messages. Free the catalog after a failure too. */
 bool haul__catalog_parse(const haul_allocator *allocator, const haul_bytes *text, const char *where,
                          haul__catalog *catalog, haul_error *error);
 void haul__catalog_free(const haul_allocator *allocator, haul__catalog *catalog);
+
+/* Where the alias leads, or NULL for its plain External. `preferences` ends with an empty text. */
+const char *haul__catalog_target(const haul__catalog_name *alias, const char *preferences);
 
 /* Appends the catalog of a release that was packed from `catalog`, which may be zeroed. */
 bool haul__catalog_write_release(const haul_allocator *allocator, const haul__catalog *catalog, const char *index,

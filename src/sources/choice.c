@@ -51,14 +51,14 @@ static bool add(const haul__fetch *fetch, shortlist *found, candidate added, hau
 
 static bool add_indexed(haul__fetch *fetch, shortlist *found, haul_error *error) {
     haul__source *source = fetch->source;
-    haul__index_reader reader = {&source->index, NULL, error};
+    haul__index_reader reader = {&fetch->edition->index, NULL, error};
     uint32_t number;
     haul__unlock(source->sources->scheduler);
     bool ok = haul__index_find(&reader, fetch->ticket.wanted.name, &number, &fetch->indexed);
     haul__lock(source->sources->scheduler);
     fetch->is_indexed = ok && number != HAUL__NO_ENTRY;
     for (candidate next = {NULL, fetch->indexed}; ok && fetch->is_indexed;) {
-        ok = (next.bundle = haul__source_indexed_bundle(source, next.entry.bundle, error)) &&
+        ok = (next.bundle = haul__source_indexed_bundle(source, fetch->edition, next.entry.bundle, error)) &&
              add(fetch, found, next, error);
         if (!ok || !(next.entry.flags & HAUL__ENTRY_REPEATS))
             break;
@@ -69,25 +69,44 @@ static bool add_indexed(haul__fetch *fetch, shortlist *found, haul_error *error)
     return ok;
 }
 
+/* One with another spelling of the name is asked all the same, since that may be the one to load. */
 static bool is_known_to_lack(const haul__bundle *bundle, const char *name) {
     const haul__contents *contents = bundle->contents;
-    return contents && contents->is_complete && !contents->index && !haul__named_find(&contents->members, name);
+    return contents && contents->is_complete && !contents->index &&
+           !haul__map_find(&contents->members, haul__hash_name(name, strlen(name)));
 }
 
-static bool gather(haul__fetch *fetch, shortlist *found, haul_error *error) {
-    const haul__source *source = fetch->source;
+static bool add_roster(const haul__fetch *fetch, const haul__roster *roster, shortlist *found, haul_error *error) {
     const char *name = fetch->ticket.wanted.name;
-    bool ok = !source->has_index || add_indexed(fetch, found, error);
-    for (const haul__listed *listed = (haul__listed *)haul__named_find(&source->listed, name); ok && listed;
-         listed = listed->next)
+    bool ok = true;
+    for (const haul__listed *listed = roster->listed.count ? (haul__listed *)haul__named_find(&roster->listed, name)
+                                                           : NULL;
+         ok && listed; listed = listed->next)
         ok = add(fetch, found, (candidate){.bundle = listed->bundle}, error);
-    for (size_t i = 0; ok && *name && i < HAUL__COUNT(source->searched, void *); i++) {
-        haul__bundle *bundle = HAUL__ITEMS(source->searched, haul__bundle *)[i];
+    for (size_t i = 0; ok && *name && i < HAUL__COUNT(roster->searched, void *); i++) {
+        haul__bundle *bundle = HAUL__ITEMS(roster->searched, haul__bundle *)[i];
         if ((!bundle->patterns.items || haul__patterns_match(&bundle->patterns, name)) &&
             !is_known_to_lack(bundle, name))
             ok = add(fetch, found, (candidate){.bundle = bundle}, error);
     }
-    return ok && (!source->archive || add(fetch, found, (candidate){.bundle = source->archive}, error));
+    return ok;
+}
+
+static bool gather(haul__fetch *fetch, shortlist *found, haul_error *error) {
+    const haul__source *source = fetch->source;
+    fetch->is_indexed = false;
+    return (!fetch->edition->has_index || add_indexed(fetch, found, error)) &&
+           (fetch->options.is_catalog || (add_roster(fetch, &fetch->edition->roster, found, error) &&
+                                          add_roster(fetch, &source->added, found, error))) &&
+           (!source->archive || add(fetch, found, (candidate){.bundle = source->archive}, error));
+}
+
+static haul__chooser chooser_of(const haul__fetch *fetch) {
+    const haul__chooser *own = fetch->options.chooser;
+    const haul__sources *sources = fetch->source->sources;
+    if (fetch->options.never_bundles)
+        return (haul__chooser){.choose = HAUL_BUNDLE_NEVER};
+    return own && own->choose ? *own : (haul__chooser){.choose = sources->use_bundle, .user = sources->user};
 }
 
 static bool has_entry_at_hand(const haul__fetch *fetch, const candidate *option) {
@@ -147,9 +166,9 @@ static candidate *ask_program(haul__fetch *fetch, shortlist *found) {
     sort_by_rank(found);
     for (size_t i = 0; i < found->count; i++)
         infos[i] = (haul_bundle_info){candidate_at(found, i)->bundle->name, candidate_at(found, i)->bundle->size};
-    haul__fetch_options options = fetch->options;
+    haul__chooser chooser = chooser_of(fetch);
     haul__unlock(sources->scheduler);
-    int picked = options.use_bundle(options.user, fetch->ticket.wanted.name, infos, found->count);
+    int picked = chooser.choose(chooser.user, fetch->ticket.wanted.name, infos, found->count);
     haul__lock(sources->scheduler);
     haul__free(sources->allocator, infos, found->count * sizeof *infos);
     standing now = IDLE;
@@ -158,9 +177,9 @@ static candidate *ask_program(haul__fetch *fetch, shortlist *found) {
 }
 
 static bool has_loose(const haul__fetch *fetch) {
-    const haul__source *source = fetch->source;
-    bool exists =
-        source->has_index ? fetch->is_indexed && (source->index.flags & HAUL__INDEX_HAS_LOOSE) : !source->archive;
+    const haul__edition *edition = fetch->edition;
+    bool exists = edition->has_index ? fetch->is_indexed && (edition->index.flags & HAUL__INDEX_HAS_LOOSE)
+                                     : !fetch->source->archive;
     return exists && !was_tried(fetch, NULL);
 }
 
@@ -174,7 +193,11 @@ static void warn_resting(const haul__fetch *fetch, const haul__bundle *bundle) {
 
 static haul__choice pick(haul__fetch *fetch, shortlist *found, bool may_call_back, haul_error *error) {
     const haul__source *source = fetch->source;
-    bool never = fetch->options.use_bundle == HAUL_BUNDLE_NEVER;
+    haul_bundle_chooser choose = chooser_of(fetch).choose;
+    bool never = choose == HAUL_BUNDLE_NEVER;
+    /* What the artist has just saved wins over what was bundled earlier. */
+    if (source->is_watched && !fetch->edition->has_index && has_loose(fetch))
+        return HAUL__CHOICE_LOOSE;
     standing best_standing = IDLE;
     /* An archive that is the Source is no choice, so "never" does not apply to it. */
     if (never && source->archive) {
@@ -191,8 +214,7 @@ static haul__choice pick(haul__fetch *fetch, shortlist *found, bool may_call_bac
     }
     if (!best)
         return HAUL__CHOICE_NONE;
-    if (best_standing <= IDLE && fetch->options.use_bundle && !fetch->has_chosen && !fetch->options.is_stat &&
-        !source->archive) {
+    if (best_standing <= IDLE && choose && !fetch->has_chosen && !fetch->options.is_stat && !source->archive) {
         if (!may_call_back)
             return HAUL__CHOICE_OWNERS;
         if (!(best = ask_program(fetch, found)))

@@ -19,7 +19,7 @@ haul__contents *haul__contents_create(haul__bundle *bundle) {
     contents->bundle = bundle;
     contents->references = 1;
     contents->id = ++sources->next_contents;
-    contents->index = bundle->in_release ? &bundle->source->index : NULL;
+    contents->index = bundle->release_index;
     contents->is_complete = bundle->in_release;
     return contents;
 }

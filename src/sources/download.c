@@ -77,13 +77,6 @@ static bool keep_bytes(void *user, const uint8_t *data, size_t size, haul_error 
     return ok;
 }
 
-static void report_change(const haul__download *self, const char *name) {
-    char locator[HAUL_LOCATOR_MAX];
-    size_t used = (size_t)snprintf(locator, sizeof locator, "%s", self->bundle->source->prefix);
-    if (haul_locator_escape((haul_span){name, strlen(name)}, locator + used, sizeof locator - used, NULL))
-        self->sources->on_changed(self->sources, locator);
-}
-
 static bool add_member(void *user, haul__tar_entry *entry, haul_error *error) {
     haul__download *self = user;
     if (self->is_rescan)
@@ -93,10 +86,11 @@ static bool add_member(void *user, haul__tar_entry *entry, haul_error *error) {
     bool ok = self->bundle->contents == self->contents ? haul__contents_add(self->contents, entry, &member, error)
                                                        : stop(error);
     if (member) {
-        if (member->was_served)
-            report_change(self, member->named.name);
+        bool was_served = member->was_served;
         member->was_served = false;
         haul__bundle_announce(self->bundle, member);
+        if (was_served)
+            haul__source_report_change(self->bundle->source, member->named.name);
     }
     haul__transfer_unlock(self->transfer);
     return ok;

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "sources/choice.h"
 #include "sources/download.h"
+#include "sources/explain.h"
+#include "sources/redirect.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -23,7 +25,11 @@ static void destroy(haul__fetch *fetch) {
     haul__job_remove(scheduler_of(fetch), &fetch->ticket.job);
     haul__ticket_detach(&fetch->ticket);
     haul_bytes_release(&fetch->loose.bytes);
-    haul__buffer_free(allocator, &fetch->attempts);
+    if (fetch->attempts.data)
+        haul__buffer_free(allocator, &fetch->attempts);
+    if (fetch->ticket.variants.data)
+        haul__buffer_free(allocator, &fetch->ticket.variants);
+    haul__chooser_release(allocator, fetch->options.chooser);
     haul__pool_give(&fetch->source->sources->fetches, fetch, fetch->size);
 }
 
@@ -33,88 +39,40 @@ static progress end(haul__fetch *fetch, const haul__fetched *fetched) {
     return ENDED;
 }
 
-static haul__shown shown(const haul__fetch *fetch) {
-    char key[HAUL_LOCATOR_MAX];
-    (void)snprintf(key, sizeof key, "%s%s", fetch->source->prefix, fetch->text);
-    return haul__show(*key ? key : "the Source");
-}
-
 static progress fail(haul__fetch *fetch, haul_error *error) {
-    haul__error_prefix(error, shown(fetch).text);
+    haul__error_prefix(error, haul__fetch_shown(fetch).text);
     haul__source_note_failure(fetch->source, name_of(fetch));
     return end(fetch, &(haul__fetched){.error = error});
 }
 
-static void describe_attempt(const haul__fetch *fetch, const haul__attempt *attempt, bool is_alone, char *out,
-                             size_t capacity) {
-    char text[2 * sizeof attempt->error.message];
-    const haul__bundle *bundle = attempt->bundle;
-    if (bundle && bundle == fetch->source->archive)
-        (void)snprintf(text, sizeof text, "in %s: %s", haul__show(bundle->locator).text, attempt->error.message);
-    else if (bundle)
-        (void)snprintf(text, sizeof text, "bundle %.200s: %s", bundle->name, attempt->error.message);
-    else
-        (void)snprintf(text, sizeof text, "%s%s", is_alone ? "" : "loose: ", attempt->error.message);
-    /* When room is short, the advice goes before the cause does. */
-    char *advice = strrchr(text, ';');
-    if (strlen(text) >= capacity && advice)
-        *advice = 0;
-    haul__text_fit(text, out, capacity);
-}
-
-/* Every attempt gets its share of the message, and the code is that of the first real fault. */
-static void explain_attempts(const haul__fetch *fetch, size_t room, haul_error *error) {
-    const haul__attempt *attempts = HAUL__ITEMS(fetch->attempts, haul__attempt);
-    size_t count = HAUL__COUNT(fetch->attempts, haul__attempt), loud = 0, used = 0;
-    for (size_t i = 0; i < count; i++)
-        loud += !attempts[i].is_quiet;
-    char text[sizeof error->message + 64] = "";
-    int code = HAUL_ERROR_NOT_FOUND;
-    for (size_t i = 0, left = loud; i < count && used < room; i++) {
-        if (attempts[i].is_quiet)
-            continue;
-        code = code == HAUL_ERROR_NOT_FOUND ? attempts[i].error.code : code;
-        size_t share = (room - used) / left--;
-        describe_attempt(fetch, &attempts[i], loud == 1, text + used, HAUL__MAX(share, 48) - 3);
-        used += strlen(text + used);
-        if (left)
-            used += (size_t)snprintf(text + used, 4, " | ");
-    }
-    haul__error_set(error, code, "%s", text);
+static progress follow(haul__fetch *fetch, haul__step step, const haul__address *target, haul_error *error) {
+    return step == HAUL__STEP_DONE ? end(fetch, &(haul__fetched){.redirect = target}) : fail(fetch, error);
 }
 
 static progress give_up(haul__fetch *fetch) {
-    haul__source *source = fetch->source;
     haul_error error;
-    char answer[160] = "";
-    if (source->state == HAUL__SOURCE_READY && source->answer.code)
-        (void)snprintf(answer, sizeof answer,
-                       " (" HAUL__CATALOG_NAME " got %s, so the Source is taken to have no catalog)",
-                       source->answer.code == HAUL_ERROR_WEB_PAGE ? "a web page"
-                       : source->answer.code == HAUL_ERROR_DENIED ? "401 or 403"
-                                                                  : "404");
-    explain_attempts(fetch, sizeof error.message - strlen(shown(fetch).text) - strlen(answer) - 8, &error);
-    if (!*error.message && fetch->is_indexed) {
-        haul__error_set(&error, HAUL_ERROR_NOT_FOUND,
-                        "the release %s has no loose files; use its bundles, or pack it with --loose",
-                        haul__show(source->root).text);
-    } else if (!*error.message) {
-        haul__error_set(&error, HAUL_ERROR_NOT_FOUND, "it is not in %s", haul__show(source->root).text);
-        if (source->has_index && !fetch->options.is_stat) {
-            haul__unlock(scheduler_of(fetch));
-            haul__index_suggest(&(haul__index_reader){&source->index, NULL, NULL}, name_of(fetch), &error);
-            haul__lock(scheduler_of(fetch));
-        }
+    haul__address target;
+    bool is_missing = haul__fetch_is_missing(fetch);
+    if (is_missing && !fetch->has_asked_catalog && haul__source_want_catalog(fetch->source)) {
+        fetch->has_asked_catalog = true;
+        return GO_ON;
     }
-    haul__error_set(&error, error.code, "%s%s", error.message, answer);
+    haul__step step =
+        is_missing && !fetch->options.is_catalog ? haul__find_variant(fetch, &target, &error) : HAUL__STEP_AGAIN;
+    if (step != HAUL__STEP_AGAIN)
+        return follow(fetch, step, &target, &error);
+    haul__fetch_explain(fetch, &error);
     return fail(fetch, &error);
 }
 
 static bool is_listed_in(const haul__fetch *fetch, const haul__bundle *bundle) {
-    const haul__listed *listed = (haul__listed *)haul__named_find(&fetch->source->listed, name_of(fetch));
-    while (listed && listed->bundle != bundle)
-        listed = listed->next;
-    return listed || bundle == fetch->source->archive;
+    const haul__roster *rosters[] = {&fetch->edition->roster, &fetch->source->added};
+    for (size_t i = 0; i < 2; i++)
+        for (const haul__listed *listed = (haul__listed *)haul__named_find(&rosters[i]->listed, name_of(fetch)); listed;
+             listed = listed->next)
+            if (listed->bundle == bundle)
+                return true;
+    return bundle == fetch->source->archive;
 }
 
 static progress fall_back(haul__fetch *fetch, haul_error *error) {
@@ -137,7 +95,7 @@ static void report_fallback(haul__fetch *fetch) {
         haul_error warning;
         if (attempt->is_quiet || !attempt->bundle)
             continue;
-        haul__error_set(&warning, HAUL_OK, "%s: bundle %s failed (%s); trying %s%s", shown(fetch).text,
+        haul__error_set(&warning, HAUL_OK, "%s: bundle %s failed (%s); trying %s%s", haul__fetch_shown(fetch).text,
                         attempt->bundle->name, attempt->error.message, next ? "bundle " : "the loose file",
                         next ? next->name : "");
         haul__warn(fetch->source->sources, warning.message);
@@ -147,7 +105,7 @@ static void report_fallback(haul__fetch *fetch) {
 /* Whether it may go on in `lane` now. If not, it is queued there, behind what is more urgent. */
 static bool enter_lane(haul__fetch *fetch, haul__lane lane) {
     haul__job *job = &fetch->ticket.job;
-    if (job->lane == HAUL__LANE_CALLER || job->lane == lane)
+    if (fetch->options.lane != HAUL__LANE_ROUTE || job->lane == lane)
         return true;
     job->lane = (uint8_t)lane;
     haul__job_queue(scheduler_of(fetch), job);
@@ -178,7 +136,8 @@ static void on_loose_end(haul__transfer *transfer) {
                                        .info = {description->size, description->is_folder}};
     else
         fetch->is_exhausted =
-            !haul__buffer_append(fetch->source->sources->allocator, &fetch->attempts, &attempt, sizeof attempt);
+            !haul__buffer_append(fetch->source->sources->allocator, &fetch->attempts, &attempt, sizeof attempt) ||
+            !haul__note_loose_variants(fetch, &transfer->names);
     if (fetch->is_running)
         return;
     if (fetch->is_cancelled)
@@ -223,7 +182,7 @@ static progress finish_loose(haul__fetch *fetch) {
     entry.offset = entry.flags = 0;
     haul__medium medium = haul__medium_of(&fetch->loose.bytes);
     haul__extraction extraction = {
-        .allocator = fetch->source->sources->allocator, .medium = &medium, .index = &fetch->source->index};
+        .allocator = fetch->source->sources->allocator, .medium = &medium, .index = &fetch->edition->index};
     haul_bytes verified = {0};
     haul__unlock(scheduler_of(fetch));
     bool matches = entry.size == medium.size && haul__extract(&extraction, &entry, &verified, NULL);
@@ -240,20 +199,27 @@ static progress finish_loose(haul__fetch *fetch) {
     return fall_back(fetch, &error);
 }
 
+static bool is_known(const haul__fetch *fetch, const haul__entry *entry) {
+    return !(entry->flags & HAUL__ENTRY_UNHASHED) && haul__hash_equal(entry->hash, fetch->options.known);
+}
+
 static progress use_bundle(haul__fetch *fetch) {
     haul__ticket *ticket = &fetch->ticket;
     haul_error error;
     haul__fetched fetched = {.bundle = ticket->bundle};
     haul__step step = haul__bundle_prepare(ticket, &error);
+    if (step == HAUL__STEP_DONE && is_known(fetch, &ticket->entry))
+        return end(fetch, &(haul__fetched){.is_unchanged = true});
     if (step == HAUL__STEP_PARKED || (step == HAUL__STEP_DONE && !enter_lane(fetch, HAUL__LANE_READ)))
         return WAIT;
     if (step == HAUL__STEP_DONE && !ticket->needs_entry_only)
         step = haul__bundle_read(ticket, &fetched.bytes, &error);
     if (step != HAUL__STEP_DONE)
         return step == HAUL__STEP_AGAIN ? GO_ON : fall_back(fetch, &error);
-    if (fetch->options.is_blocking)
+    if (fetch->options.lane != HAUL__LANE_ROUTE)
         haul__bundle_linger(ticket->bundle);
     fetched.info.size = ticket->entry.size;
+    fetched.hash = ticket->entry.hash;
     end(fetch, &fetched);
     haul_bytes_release(&fetched.bytes);
     return ENDED;
@@ -262,9 +228,19 @@ static progress use_bundle(haul__fetch *fetch) {
 static progress route(haul__fetch *fetch) {
     haul__job *job = &fetch->ticket.job;
     haul_error error;
-    haul__step step = haul__source_await(fetch->source, job, name_of(fetch), &error);
+    bool is_catalog = fetch->options.is_catalog;
+    if (!fetch->has_asked_catalog && (fetch->is_id || *fetch->source->sources->preferences.data))
+        fetch->has_asked_catalog = haul__source_want_catalog(fetch->source);
+    haul__step step = is_catalog ? HAUL__STEP_DONE : haul__source_await(fetch->source, job, name_of(fetch), &error);
     if (step != HAUL__STEP_DONE)
         return step == HAUL__STEP_PARKED ? WAIT : fail(fetch, &error);
+    fetch->edition = fetch->source->edition;
+    if (!is_catalog && (fetch->is_id || fetch->edition->catalog.aliases.count)) {
+        haul__address target;
+        step = haul__find_alias(fetch, &target, &error);
+        if (step != HAUL__STEP_AGAIN)
+            return follow(fetch, step, &target, &error);
+    }
     bool is_owners = job->lane == HAUL__LANE_DELIVER;
     haul__choice choice = haul__choose(fetch, is_owners || job->lane == HAUL__LANE_CALLER, &error);
     if (choice == HAUL__CHOICE_FAILED)
@@ -329,14 +305,12 @@ haul__fetch *haul__fetch_start(const haul__address *address, const haul__fetch_o
     if (!is_own_name)
         haul__address_name(address, fetch->text + request.length + 1);
     fetch->ticket.wanted.name = is_own_name ? fetch->text : fetch->text + request.length + 1;
-    fetch->ticket.job = haul__job_make(sources->scheduler, run,
-                                       options->is_blocking ? HAUL__LANE_CALLER : HAUL__LANE_ROUTE, options->priority);
+    fetch->ticket.job = haul__job_make(sources->scheduler, run, options->lane, options->priority);
     fetch->ticket.on_progress = on_ticket_progress;
     fetch->ticket.needs_entry_only = options->is_stat;
-    if (!options->use_bundle) {
-        fetch->options.use_bundle = sources->use_bundle;
-        fetch->options.user = sources->user;
-    }
+    fetch->is_id = address->is_id;
+    fetch->has_asked_catalog = options->is_catalog;
+    haul__chooser_retain(options->chooser);
     haul__job_queue(sources->scheduler, &fetch->ticket.job);
     return fetch;
 }
@@ -358,7 +332,8 @@ void haul__fetch_raise(haul__fetch *fetch, int priority) {
 }
 
 typedef struct blocked {
-    bool done, ok;
+    bool done, ok, is_redirected;
+    haul__address *address;
     haul_bytes *bytes;
     haul_info *info;
     haul_error *error;
@@ -368,7 +343,10 @@ static void unblock(void *owner, const haul__fetched *fetched) {
     blocked *self = owner;
     self->done = true;
     self->ok = !fetched->error;
-    if (self->ok && self->bytes)
+    self->is_redirected = fetched->redirect != NULL;
+    if (fetched->redirect)
+        *self->address = *fetched->redirect;
+    else if (self->ok && self->bytes)
         *self->bytes = haul_bytes_retain(&fetched->bytes);
     else if (self->ok)
         *self->info = fetched->info;
@@ -376,13 +354,23 @@ static void unblock(void *owner, const haul__fetched *fetched) {
         *self->error = *fetched->error;
 }
 
-bool haul__fetch_block(const haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
-    blocked self = {.bytes = bytes, .info = info, .error = error};
-    haul__fetch *fetch = haul__fetch_start(
-        address, &(haul__fetch_options){
-                     .priority = INT_MAX, .is_blocking = true, .is_stat = !bytes, .on_end = unblock, .owner = &self});
-    if (!fetch)
-        return haul__fail_memory(error);
-    haul__block(scheduler_of(fetch), &fetch->ticket.job, &self.done);
-    return self.ok;
+bool haul__fetch_block(haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
+    enum { MOST_ALIASES = 64 };
+    for (int followed = 0; followed <= MOST_ALIASES; followed++) {
+        if (address->fragment_at < address->length)
+            return haul__fail_fragment(address->key, error);
+        blocked self = {.address = address, .bytes = bytes, .info = info, .error = error};
+        haul__fetch *fetch = haul__fetch_start(
+            address,
+            &(haul__fetch_options){
+                .priority = INT_MAX, .lane = HAUL__LANE_CALLER, .is_stat = !bytes, .on_end = unblock, .owner = &self});
+        if (!fetch)
+            return haul__fail_memory(error);
+        haul__block(scheduler_of(fetch), &fetch->ticket.job, &self.done);
+        if (!self.is_redirected)
+            return self.ok;
+    }
+    return haul__fail(error, HAUL_ERROR_CYCLE,
+                      "%s is part of a cycle, or of a chain of over %d aliases; correct " HAUL__CATALOG_NAME,
+                      haul__show(address->key).text, MOST_ALIASES);
 }

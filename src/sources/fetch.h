@@ -9,14 +9,38 @@ typedef struct haul__fetched {
     haul_bytes bytes; /* the callback takes a reference if it wants them */
     haul_info info;
     haul__bundle *bundle;
-    const haul_error *error; /* NULL on success */
+    haul__hash hash; /* if an index gave one; otherwise zero */
+
+    /* At most one of these is set, in place of the above. */
+    const haul_error *error;
+    const haul__address *redirect; /* the name is an alias, or another spelling */
+    bool is_unchanged;
 } haul__fetched;
+
+/* A program's use_bundle. It is shared and counted, so that withdrawing it reaches all that inherited it. */
+typedef struct haul__chooser {
+    size_t references;
+    haul_bundle_chooser choose; /* NULL once withdrawn */
+    void *user;
+} haul__chooser;
+
+static inline haul__chooser *haul__chooser_retain(haul__chooser *chooser) {
+    if (chooser)
+        chooser->references++;
+    return chooser;
+}
+
+static inline void haul__chooser_release(const haul_allocator *allocator, haul__chooser *chooser) {
+    if (chooser && !--chooser->references)
+        haul__free(allocator, chooser, sizeof *chooser);
+}
 
 typedef struct haul__fetch_options {
     int priority;
-    haul_bundle_chooser use_bundle;
-    void *user;
-    bool is_blocking, is_stat;
+    haul__lane lane; /* HAUL__LANE_ROUTE moves on to others; any other stays */
+    haul__chooser *chooser;
+    bool never_bundles, is_stat, is_catalog;
+    haul__hash known; /* of bytes that the caller has, and does not want again; or zero */
     /* Both run with the lock. `on_end` runs once unless the fetch is cancelled, and the fetch is gone after it. */
     void (*on_end)(void *owner, const haul__fetched *fetched);
     void (*on_progress)(void *owner, uint64_t size, uint64_t arrived);
@@ -34,9 +58,11 @@ typedef struct haul__fetch {
     haul__ticket ticket;
     haul__fetch_options options;
     haul__source *source;
+    haul__edition *edition;
     haul__transfer *transfer;
     haul__buffer attempts;
     size_t reported; /* how many attempts were told as fallbacks */
+    bool is_id, has_asked_catalog;
     bool named_host, is_running, is_cancelled, has_chosen, goes_loose, has_loose_result;
     bool is_exhausted; /* memory ran out while noting an attempt */
     bool is_indexed;   /* the release has the name, and `indexed` is its first entry */
@@ -51,7 +77,7 @@ haul__fetch *haul__fetch_start(const haul__address *address, const haul__fetch_o
 void haul__fetch_cancel(haul__fetch *fetch);
 void haul__fetch_raise(haul__fetch *fetch, int priority);
 
-/* Waits for it. `bytes` is NULL for a stat. */
-bool haul__fetch_block(const haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error);
+/* Waits for it, and follows aliases in `address`. `bytes` is NULL for a stat. */
+bool haul__fetch_block(haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error);
 
 #endif

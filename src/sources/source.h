@@ -15,6 +15,22 @@ typedef struct haul__listed {
     struct haul__listed *next; /* the same name in another bundle */
 } haul__listed;
 
+/* The bundles that a Source may choose from. */
+typedef struct haul__roster {
+    haul__map listed;
+    haul__buffer searched; /* of haul__bundle *: those listed by pattern, or not at all */
+} haul__roster;
+
+/* One reading of the catalog. It stays until the store closes, since loads in flight may still be using it. */
+typedef struct haul__edition {
+    struct haul__edition *older;
+    haul__catalog catalog;
+    haul__roster roster;
+    bool has_index;
+    haul__index index;
+    haul__bundle **indexed_bundles; /* made on first use */
+} haul__edition;
+
 struct haul__source {
     /* Set once. */
     haul__sources *sources;
@@ -24,7 +40,7 @@ struct haul__source {
     const char *root, *typed_root, *query;
     haul__bundle *archive; /* if it is one */
     bool is_root;          /* a whole scheme, for absolute Locators */
-    bool is_writable, is_immutable;
+    bool is_writable, is_immutable, is_watched;
     atomic_bool is_void; /* binding it failed */
 
     haul__source_state state;
@@ -32,19 +48,18 @@ struct haul__source {
     uint64_t settled_at, failed_at; /* in the order of jobs */
     haul_error error;
 
+    haul__edition *edition; /* an empty one at first */
+    haul__roster added;     /* by the program */
+    uint64_t added_bundles;
+    bool is_catalog_unread; /* in a streamed archive it may come last, so it is read only when something needs it */
+    bool has_opened, is_outdated;
+
     /* While it opens. */
     haul__job job;
-    haul__catalog catalog;
+    haul__edition *draft;
     haul_bytes arrived;
     haul_error answer;         /* once ready: why a server is taken to have no catalog */
     uint64_t failed_names[16]; /* a set of hashes; asking for one again asks for the catalog again */
-
-    bool has_index;
-    haul__index index;
-    haul__bundle **indexed_bundles; /* made on first use */
-    haul__map listed;
-    haul__buffer searched; /* of haul__bundle *: those listed by pattern, or not at all */
-    uint64_t added_bundles;
 };
 
 bool haul__source_add_root(haul__sources *sources, haul__port *port);
@@ -61,13 +76,24 @@ typedef enum haul__step { HAUL__STEP_DONE, HAUL__STEP_PARKED, HAUL__STEP_FAILED,
 haul__step haul__source_await(haul__source *source, haul__job *job, const char *name, haul_error *error);
 void haul__source_note_failure(haul__source *source, const char *name);
 
-/* `bundle->file` is a Locator, relative to the Source or allowed. Its texts must outlive the Source. */
-bool haul__source_add_bundle(haul__source *source, const haul__catalog_bundle *bundle, uint64_t rank, bool immutable,
-                             haul_error *error);
+/* Reads the catalog, or reads it again. If that fails, an earlier one stays. */
+void haul__source_ask_for_catalog(haul__source *source);
+/* Does so if it is unread. True if a job should now await the Source. */
+bool haul__source_want_catalog(haul__source *source);
+void haul__edition_free(const haul_allocator *allocator, haul__edition *edition);
+void haul__roster_free(const haul_allocator *allocator, haul__roster *roster);
+
+/* Calls `on_changed` for a name. */
+void haul__source_report_change(haul__source *source, const char *name);
+
+/* `bundle->file` is a Locator, relative to the Source or allowed. Its texts must outlive the roster. */
+bool haul__source_add_bundle(haul__source *source, haul__roster *roster, const haul__catalog_bundle *bundle,
+                             uint64_t rank, bool immutable, haul_error *error);
 /* The public call's work. */
 bool haul__source_add_own_bundle(haul__source *source, const char *locator, const haul_bundle_options *options,
                                  haul_error *error);
-haul__bundle *haul__source_indexed_bundle(haul__source *source, uint32_t number, haul_error *error);
+haul__bundle *haul__source_indexed_bundle(haul__source *source, haul__edition *edition, uint32_t number,
+                                          haul_error *error);
 /* Without the lock. */
 bool haul__source_name_locator(const haul__source *source, const char *name, char *out, haul_error *error);
 

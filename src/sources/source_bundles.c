@@ -9,19 +9,20 @@
 /* Ties go by the catalog's order, whenever the catalog arrives. */
 static const uint64_t first_added_rank = UINT64_C(1) << 32;
 
-static bool list_name(haul__source *source, haul__bundle *bundle, const char *name) {
+static bool list_name(haul__source *source, haul__roster *roster, haul__bundle *bundle, const char *name) {
     haul__sources *sources = source->sources;
-    haul__listed *first = (haul__listed *)haul__named_find(&source->listed, name);
+    haul__listed *first = (haul__listed *)haul__named_find(&roster->listed, name);
     haul__listed *listed = haul__arena_alloc(sources->allocator, &sources->arena, sizeof *listed);
     if (!listed)
         return false;
     *listed = (haul__listed){.named.name = name, .bundle = bundle, .next = first ? first->next : NULL};
     if (first)
         first->next = listed;
-    return first || haul__named_insert(sources->allocator, &source->listed, &listed->named);
+    return first || haul__named_insert(sources->allocator, &roster->listed, &listed->named);
 }
 
-static bool list_assets(haul__source *source, haul__bundle *bundle, const haul__patterns *assets) {
+static bool list_assets(haul__source *source, haul__roster *roster, haul__bundle *bundle,
+                        const haul__patterns *assets) {
     haul__sources *sources = source->sources;
     haul__patterns *patterns = &bundle->patterns;
     if (assets->items &&
@@ -30,15 +31,15 @@ static bool list_assets(haul__source *source, haul__bundle *bundle, const haul__
     for (size_t i = 0; assets->items && i < assets->count; i++) {
         if (haul__is_pattern(assets->items[i]))
             patterns->items[patterns->count++] = assets->items[i];
-        else if (!list_name(source, bundle, assets->items[i]))
+        else if (!list_name(source, roster, bundle, assets->items[i]))
             return false;
     }
     return (assets->items && !patterns->count) ||
-           haul__buffer_append(sources->allocator, &source->searched, &bundle, sizeof(void *));
+           haul__buffer_append(sources->allocator, &roster->searched, &bundle, sizeof(void *));
 }
 
-bool haul__source_add_bundle(haul__source *source, const haul__catalog_bundle *bundle, uint64_t rank, bool immutable,
-                             haul_error *error) {
+bool haul__source_add_bundle(haul__source *source, haul__roster *roster, const haul__catalog_bundle *bundle,
+                             uint64_t rank, bool immutable, haul_error *error) {
     haul__address address;
     char locator[HAUL_LOCATOR_MAX];
     if (!haul__address_resolve(source->sources, source, bundle->file, &address, error))
@@ -57,7 +58,7 @@ bool haul__source_add_bundle(haul__source *source, const haul__catalog_bundle *b
     added->rank = rank;
     added->is_immutable = immutable;
     added->named_host = address.named_host;
-    return list_assets(source, added, &bundle->assets) || haul__fail_memory(error);
+    return list_assets(source, roster, added, &bundle->assets) || haul__fail_memory(error);
 }
 
 bool haul__source_add_own_bundle(haul__source *source, const char *locator, const haul_bundle_options *options,
@@ -80,16 +81,17 @@ bool haul__source_add_own_bundle(haul__source *source, const char *locator, cons
                               "%s: \"%s\" names nothing inside the Source; write it relative to the Local", shown.text,
                               options->assets[i]);
     }
-    return haul__source_add_bundle(source, &bundle, first_added_rank + source->added_bundles++, options->immutable,
-                                   error);
+    return haul__source_add_bundle(source, &source->added, &bundle, first_added_rank + source->added_bundles++,
+                                   options->immutable, error);
 }
 
-haul__bundle *haul__source_indexed_bundle(haul__source *source, uint32_t number, haul_error *error) {
-    if (number < source->index.sections[HAUL__SECTION_BUNDLES].count && source->indexed_bundles[number])
-        return source->indexed_bundles[number];
+haul__bundle *haul__source_indexed_bundle(haul__source *source, haul__edition *edition, uint32_t number,
+                                          haul_error *error) {
+    if (number < edition->index.sections[HAUL__SECTION_BUNDLES].count && edition->indexed_bundles[number])
+        return edition->indexed_bundles[number];
     char name[HAUL__NAME_MAX], file[HAUL__NAME_MAX], locator[HAUL_LOCATOR_MAX];
     uint64_t size;
-    if (!haul__index_bundle(&(haul__index_reader){&source->index, NULL, error}, number, name, file, &size) ||
+    if (!haul__index_bundle(&(haul__index_reader){&edition->index, NULL, error}, number, name, file, &size) ||
         !haul__source_name_locator(source, file, locator, error))
         return NULL;
     haul__bundle *bundle = haul__bundle_create(source, source->port, name, locator);
@@ -98,5 +100,11 @@ haul__bundle *haul__source_indexed_bundle(haul__source *source, uint32_t number,
     bundle->size = size;
     bundle->rank = number;
     bundle->is_immutable = bundle->in_release = true;
-    return source->indexed_bundles[number] = bundle;
+    bundle->release_index = &edition->index;
+    return edition->indexed_bundles[number] = bundle;
+}
+
+void haul__roster_free(const haul_allocator *allocator, haul__roster *roster) {
+    haul__map_free(allocator, &roster->listed);
+    haul__buffer_free(allocator, &roster->searched);
 }

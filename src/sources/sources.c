@@ -7,6 +7,7 @@
 #include "sources/address.h"
 #include "sources/bundle.h"
 #include "sources/source.h"
+#include "sources/watcher.h"
 
 #include <stdio.h>
 
@@ -99,7 +100,9 @@ bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, cons
     sources->on_warning = options->on_warning;
     sources->use_bundle = options->use_bundle;
     sources->user = options->user;
-    if (!open_ports(sources, options, error) || !allow(sources, options->allow, error))
+    if (!open_ports(sources, options, error) || !allow(sources, options->allow, error) ||
+        !haul__sources_prefer(sources, options->preferences, error) ||
+        (options->watch && !haul__watcher_open(sources, error)))
         return false;
     for (size_t i = 0; i < options->memory_count; i++)
         if (!haul__sources_add_memory(sources, &options->memory[i], error))
@@ -110,6 +113,8 @@ bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, cons
 }
 
 void haul__sources_close(haul__sources *sources) {
+    haul__watcher_close(sources);
+    haul__buffer_free(sources->allocator, &sources->preferences);
     haul__bundles_close(sources);
     if (sources->local)
         haul__source_close(sources->local);
@@ -161,6 +166,35 @@ bool haul__sources_add_memory(haul__sources *sources, const haul_memory *memory,
                   ? haul__bytes_wrap(sources->allocator, memory->data, memory->size, NULL, &bytes)
                   : haul__bytes_copy(sources->allocator, memory->data, memory->size, &bytes);
     return ok ? haul__mem_put(sources->mem, name, bytes, error) : haul__fail_memory(error);
+}
+
+static void report_variants(haul__source *source, const char *before) {
+    const haul__map *aliases = &source->edition->catalog.aliases;
+    const char *now = (char *)source->sources->preferences.data;
+    for (haul__map_node *node = NULL; (node = haul__map_walk(aliases, node));)
+        if (haul__catalog_target((haul__catalog_name *)node, before) !=
+            haul__catalog_target((haul__catalog_name *)node, now))
+            haul__source_report_change(source, ((haul__named *)node)->name);
+    if (*now)
+        haul__source_want_catalog(source);
+}
+
+bool haul__sources_prefer(haul__sources *sources, const char *const *preferences, haul_error *error) {
+    haul__buffer texts = {0}, before = sources->preferences;
+    bool ok = true;
+    for (; ok && preferences && *preferences; preferences++)
+        ok = !**preferences || haul__buffer_append(sources->allocator, &texts, *preferences, strlen(*preferences) + 1);
+    if (!ok || !haul__buffer_append(sources->allocator, &texts, "", 1)) {
+        haul__buffer_free(sources->allocator, &texts);
+        return haul__fail_memory(error);
+    }
+    sources->preferences = texts;
+    if (sources->local)
+        report_variants(sources->local, (char *)before.data);
+    for (haul__source *source = sources->named; sources->local && source; source = source->next)
+        report_variants(source, (char *)before.data);
+    haul__buffer_free(sources->allocator, &before);
+    return true;
 }
 
 void haul__warn(haul__sources *sources, const char *message) {

@@ -46,8 +46,13 @@ typedef struct haul__sources {
     haul_bundle_chooser use_bundle;
     void *user;
 
-    /* A stream named an entry again after serving it. */
+    haul__buffer preferences; /* each with its NUL, and then an empty one */
+    struct haul__watcher *watcher;
+
+    /* What `locator` gives may be different now; with NULL, what any does. */
     void (*on_changed)(struct haul__sources *sources, const char *locator);
+    /* So may whatever comes from the Source's catalog or bundles. */
+    void (*on_recatalogued)(struct haul__sources *sources, haul__source *source);
 } haul__sources;
 
 /* `options` has its defaults. Close after a failure too. */
@@ -59,6 +64,8 @@ void haul__sources_close(haul__sources *sources);
 bool haul__sources_bind(haul__sources *sources, const char *scheme, const char *location,
                         const haul_bind_options *options, haul_error *error);
 bool haul__sources_add_memory(haul__sources *sources, const haul_memory *memory, haul_error *error);
+
+bool haul__sources_prefer(haul__sources *sources, const char *const *preferences, haul_error *error);
 
 void haul__warn(haul__sources *sources, const char *message);
 /* Drops the lock around the hook. */

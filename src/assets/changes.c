@@ -1,0 +1,105 @@
+/* From a change in a Source to the Assets that it concerns. */
+#include "assets/store.h"
+
+#include "base/names.h"
+#include "sources/redirect.h"
+
+static size_t external_length(const char *key) {
+    return strcspn(key, "?#");
+}
+
+/* In any letter case, since a new file can settle or spoil such a match. */
+static bool is_of(const haul__asset *asset, const char *locator, size_t length) {
+    size_t same = 0;
+    while (same < length && haul__lower(asset->key[same]) == haul__lower(locator[same]))
+        same++;
+    return same == length && (!asset->key[length] || asset->key[length] == '?');
+}
+
+/* The Assets of one External that have an instructor, which hides them from its name. Fragments hear through their
+ * document. */
+typedef struct family {
+    haul__map_node node;
+    haul__buffer members; /* of haul__asset * */
+} family;
+
+static family *family_of(const haul_store *store, const char *key) {
+    return (family *)haul__map_find(&store->instructed, haul__hash_name(key, external_length(key)));
+}
+
+static void free_family(haul_store *store, family *old) {
+    haul__buffer_free(store->allocator, &old->members);
+    haul__free(store->allocator, old, sizeof *old);
+}
+
+bool haul__instructed_add(haul_store *store, haul__asset *asset) {
+    family *own = family_of(store, asset->key),
+           *added = own ? NULL : haul__alloc_zeroed(store->allocator, 1, sizeof *added);
+    own = own ? own : added;
+    if (!own || !haul__buffer_append(store->allocator, &own->members, &asset, sizeof(void *)) ||
+        (added && !haul__map_insert(store->allocator, &store->instructed, &added->node,
+                                    haul__hash_name(asset->key, external_length(asset->key))))) {
+        if (added)
+            free_family(store, added);
+        return false;
+    }
+    asset->is_instructed = true;
+    asset->place_in_family = (uint32_t)(HAUL__COUNT(own->members, void *) - 1);
+    return true;
+}
+
+void haul__instructed_remove(haul_store *store, haul__asset *asset) {
+    family *own = family_of(store, asset->key);
+    haul__asset **members = HAUL__ITEMS(own->members, haul__asset *),
+                *last = members[HAUL__COUNT(own->members, void *) - 1];
+    members[last->place_in_family = asset->place_in_family] = last;
+    own->members.size -= sizeof(void *);
+    asset->is_instructed = false;
+    if (own->members.size)
+        return;
+    haul__map_remove(&store->instructed, &own->node);
+    free_family(store, own);
+}
+
+static bool reads_itself(const haul__asset *asset) {
+    return !asset->is_derived && !asset->is_refused && !asset->is_program_alias;
+}
+
+void haul__assets_changed(haul__sources *sources, const char *locator) {
+    haul_store *store = HAUL__CONTAINER(sources, haul_store, sources);
+    size_t length = locator ? external_length(locator) : 0;
+    haul__map_node *node = locator ? haul__map_find(&store->assets, haul__hash_name(locator, length))
+                                   : haul__map_walk(&store->assets, NULL);
+    for (; node; node = locator ? haul__map_find_next(node) : haul__map_walk(&store->assets, node))
+        if (reads_itself((haul__asset *)node) && (!locator || is_of((haul__asset *)node, locator, length)))
+            haul__tell(store, (haul__asset *)node, HAUL__NEWS_RECHECK);
+    const family *others = locator ? family_of(store, locator) : NULL;
+    for (size_t i = 0; others && i < HAUL__COUNT(others->members, void *); i++) {
+        haul__asset *asset = HAUL__ITEMS(others->members, haul__asset *)[i];
+        if (reads_itself(asset) && is_of(asset, locator, length))
+            haul__tell(store, asset, HAUL__NEWS_RECHECK);
+    }
+    haul__settle(store);
+}
+
+/* A loose file that stays one is not read again. */
+static bool may_differ_now(haul_store *store, const haul__asset *asset, const haul__source *source) {
+    haul__address address;
+    if (!reads_itself(asset) ||
+        !haul__address_resolve(&store->sources, store->sources.local, asset->key, &address, NULL) ||
+        address.source != source)
+        return false;
+    /* Unless files are watched, only the catalog is new, and with it the aliases. */
+    const haul__load *result = asset->result;
+    if (!source->is_watched)
+        return result && !asset->load && haul__known_alias(&address);
+    return !result || asset->failure || result->bundle || result->is_renamed || haul__known_alias(&address);
+}
+
+void haul__assets_recatalogued(haul__sources *sources, haul__source *source) {
+    haul_store *store = HAUL__CONTAINER(sources, haul_store, sources);
+    for (haul__map_node *node = NULL; (node = haul__map_walk(&store->assets, node));)
+        if (may_differ_now(store, (haul__asset *)node, source))
+            haul__tell(store, (haul__asset *)node, HAUL__NEWS_RECHECK);
+    haul__settle(store);
+}

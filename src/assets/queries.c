@@ -1,0 +1,79 @@
+/* What the owner can ask of an Asset. */
+#include "assets/store.h"
+
+haul_state haul_state_of(haul_store *store, haul_asset handle) {
+    const haul__asset *asset = haul__asset_of(store, handle);
+    return asset ? asset->state : HAUL_INVALID;
+}
+
+const haul_error *haul_error_of(haul_store *store, haul_asset handle) {
+    haul__slot *slot = haul__slot_find(&store->slots, handle.slot, handle.generation);
+    if (!slot)
+        return NULL;
+    haul_error error;
+    const haul_error *kept = NULL;
+    haul__lock(store->scheduler);
+    const haul__asset *asset = slot->item;
+    if (asset->state != HAUL_LOADING && asset->failure) {
+        kept = haul__load_error(asset->failure);
+    } else if (asset->state != HAUL_LOADING && haul__explain_failure(asset, &error)) {
+        /* A result has no error of its own, so it can keep the chain's. */
+        haul__load *keeper = asset->load && asset->load->is_stuck ? asset->load : asset->result;
+        if (keeper)
+            haul__load_set_error(keeper, &error);
+        kept = haul__load_error(keeper);
+    }
+    haul__unlock(store->scheduler);
+    return kept;
+}
+
+const char *haul_locator_of(haul_store *store, haul_asset handle) {
+    const haul__asset *asset = haul__asset_of(store, handle);
+    return asset ? asset->key : NULL;
+}
+
+static const haul__load *shown_by(haul_store *store, haul_asset handle) {
+    const haul__asset *asset = haul__asset_of(store, handle);
+    return asset ? asset->shown : NULL;
+}
+
+const void *haul_get(haul_store *store, haul_asset handle, const haul_type *type) {
+    const haul__load *shown = shown_by(store, handle);
+    return shown && shown->type == type ? shown->value : NULL;
+}
+
+haul_origin haul_origin_of(haul_store *store, haul_asset handle) {
+    const haul__load *shown = shown_by(store, handle);
+    if (!shown)
+        return (haul_origin){0};
+    return (haul_origin){shown->type, shown->type->name, shown->bundle ? shown->bundle->name : NULL, shown->size};
+}
+
+haul_asset haul_target(haul_store *store, haul_asset handle) {
+    const haul__asset *asset = haul__asset_of(store, handle);
+    return asset && asset->final ? haul__handle_of(asset->final->slot) : (haul_asset){0};
+}
+
+static size_t list(haul_store *store, bool aliases, haul_asset *handles, size_t capacity) {
+    size_t count = 0;
+    haul__lock(store->scheduler);
+    for (uint32_t number = 1; number <= store->slots.used; number++) {
+        const haul__slot *slot = haul__slot_at(&store->slots, number);
+        const haul__asset *asset = slot->live ? slot->item : NULL;
+        if (!asset || asset->is_document || (asset->is_program_alias || asset->final != asset) != aliases ||
+            (asset->is_program_alias && !asset->is_named))
+            continue;
+        if (count++ < capacity)
+            handles[count - 1] = haul__handle_of(slot);
+    }
+    haul__unlock(store->scheduler);
+    return count;
+}
+
+size_t haul_list_assets(haul_store *store, haul_asset *assets, size_t capacity) {
+    return list(store, false, assets, capacity);
+}
+
+size_t haul_list_aliases(haul_store *store, haul_asset *aliases, size_t capacity) {
+    return list(store, true, aliases, capacity);
+}

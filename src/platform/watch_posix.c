@@ -1,0 +1,211 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): the C library's own switch */
+#include "platform/watch.h"
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/names.h"
+#include "platform/walk.h"
+
+#ifdef __linux__
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+typedef struct tree {
+    const char *root;
+    void *tag;
+    bool is_deep;
+} tree;
+
+/* Through links or after a move, one folder has several of these under the same descriptor. */
+typedef struct folder {
+    haul__map_node node;
+    const tree *tree;
+    char name[];
+} folder;
+
+struct haul__os_watch {
+    const haul_allocator *allocator;
+    int descriptor;
+    haul__map folders;
+    haul__arena arena;
+};
+
+typedef struct descent {
+    haul__os_watch *watch;
+    const tree *tree;
+    const char *start;
+    haul__os_listener listen; /* hears of the files that are there already, if the folder is new */
+    void *user;
+    haul_error *error;
+    bool ok;
+} descent;
+
+haul__os_watch *haul__os_watch_open(const haul_allocator *allocator, haul_error *error) {
+    haul__os_watch *watch = haul__alloc_zeroed(allocator, 1, sizeof *watch);
+    if (!watch)
+        return (void)haul__fail_memory(error), NULL;
+    watch->allocator = allocator;
+    watch->descriptor = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (watch->descriptor >= 0)
+        return watch;
+    haul__error_set(error, HAUL_ERROR_IO, "cannot watch files: %s; raise fs.inotify.max_user_instances",
+                    strerror(errno));
+    haul__free(allocator, watch, sizeof *watch);
+    return NULL;
+}
+
+static void forget(haul__os_watch *watch, folder *old) {
+    haul__map_remove(&watch->folders, &old->node);
+    haul__free(watch->allocator, old, sizeof *old + strlen(old->name) + 1);
+}
+
+void haul__os_watch_close(haul__os_watch *watch) {
+    for (haul__map_node *node = haul__map_walk(&watch->folders, NULL), *next; node; node = next) {
+        next = haul__map_walk(&watch->folders, node);
+        forget(watch, (folder *)node);
+    }
+    close(watch->descriptor);
+    haul__map_free(watch->allocator, &watch->folders);
+    haul__arena_free(watch->allocator, &watch->arena);
+    haul__free(watch->allocator, watch, sizeof *watch);
+}
+
+static const char *join(char *out, const char *left, const char *right) {
+    (void)snprintf(out, HAUL_LOCATOR_MAX, "%s%s%s", left, *left && *right ? "/" : "", right);
+    return out;
+}
+
+static bool watch_folder(haul__os_watch *watch, const tree *in, const char *name, haul_error *error) {
+    char path[HAUL_LOCATOR_MAX];
+    int descriptor = inotify_add_watch(watch->descriptor, join(path, in->root, name),
+                                       IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVED_FROM |
+                                           IN_MOVED_TO | IN_ONLYDIR);
+    if (descriptor < 0)
+        return (errno != ENOSPC && errno != ENOMEM) ||
+               haul__fail(error, HAUL_ERROR_LIMIT,
+                          "cannot watch %s, since too many folders are watched; raise fs.inotify.max_user_watches",
+                          path);
+    for (haul__map_node *node = haul__map_find(&watch->folders, (uint64_t)descriptor); node;
+         node = haul__map_find_next(node))
+        if (((folder *)node)->tree == in && strcmp(((folder *)node)->name, name) == 0)
+            return true;
+    size_t size = strlen(name) + 1;
+    folder *added = haul__alloc(watch->allocator, sizeof *added + size);
+    if (!added || !haul__map_insert(watch->allocator, &watch->folders, &added->node, (uint64_t)descriptor)) {
+        haul__free(watch->allocator, added, sizeof *added + size);
+        return haul__fail_memory(error);
+    }
+    added->tree = in;
+    memcpy(added->name, name, size);
+    return true;
+}
+
+/* A folder is watched before it is listed, so that nothing falls between the two. */
+static bool enter(void *user, const char *name, bool is_folder) {
+    descent *self = user;
+    char full[HAUL_LOCATOR_MAX];
+    if (!is_folder)
+        return self->listen != NULL;
+    if (haul__name_leaf(name)[0] == '.' || !self->ok)
+        return false;
+    return self->ok = watch_folder(self->watch, self->tree, join(full, self->start, name), self->error);
+}
+
+static bool follows(void *user, const char *name, const char *target) {
+    (void)name;
+    return *target && haul__name_below(target, ((descent *)user)->tree->root);
+}
+
+static bool announce(void *user, const char *name) {
+    const descent *self = user;
+    char full[HAUL_LOCATOR_MAX];
+    self->listen(self->user, self->tree->tag, join(full, self->start, name), HAUL__OS_WRITTEN);
+    return true;
+}
+
+static bool descend(descent *self) {
+    char path[HAUL_LOCATOR_MAX];
+    haul_error cause = {0};
+    self->ok = watch_folder(self->watch, self->tree, self->start, self->error);
+    /* A folder that vanishes or cannot be read meanwhile has nothing to load. */
+    if (self->ok && self->tree->is_deep)
+        haul__walk(self->watch->allocator, join(path, self->tree->root, self->start),
+                   &(haul__walker){enter, follows, announce, self, true}, &cause);
+    return self->ok && (cause.code != HAUL_ERROR_MEMORY || haul__fail_memory(self->error));
+}
+
+bool haul__os_watch_add(haul__os_watch *watch, const char *folder_path, bool is_deep, void *tag, haul_error *error) {
+    tree *added = haul__arena_alloc(watch->allocator, &watch->arena, sizeof *added);
+    if (!added || !(added->root = haul__arena_text(watch->allocator, &watch->arena, folder_path)))
+        return haul__fail_memory(error);
+    added->tag = tag;
+    added->is_deep = is_deep;
+    return descend(&(descent){.watch = watch, .tree = added, .start = "", .error = error});
+}
+
+static bool handle(haul__os_watch *watch, const struct inotify_event *event, haul__os_listener listen, void *user,
+                   haul_error *error) {
+    bool ok = true, is_gone = event->mask & (IN_DELETE | IN_MOVED_FROM);
+    if (event->mask & IN_Q_OVERFLOW)
+        listen(user, NULL, NULL, HAUL__OS_LOST_TRACK);
+    /* Descending may grow the table, so each of the descriptor's folders is looked up afresh. */
+    for (size_t done = 0;; done++) {
+        haul__map_node *node = haul__map_find(&watch->folders, (uint64_t)event->wd);
+        for (size_t i = 0; node && i < done && !(event->mask & IN_IGNORED); i++)
+            node = haul__map_find_next(node);
+        if (!node)
+            return ok;
+        folder *in = (folder *)node;
+        char name[HAUL_LOCATOR_MAX];
+        if (event->mask & IN_IGNORED)
+            forget(watch, in);
+        else if (event->len && !(event->mask & IN_ISDIR))
+            listen(user, in->tree->tag, join(name, in->name, event->name),
+                   is_gone                                 ? HAUL__OS_GONE
+                   : event->mask & (IN_MODIFY | IN_CREATE) ? HAUL__OS_WRITING
+                                                           : HAUL__OS_WRITTEN);
+        else if (event->len && !is_gone && in->tree->is_deep && event->name[0] != '.')
+            ok = descend(&(descent){watch, in->tree, join(name, in->name, event->name), listen, user, error, true}) &&
+                 ok;
+    }
+}
+
+bool haul__os_watch_poll(haul__os_watch *watch, haul__os_listener listen, void *user, haul_error *error) {
+    _Alignas(struct inotify_event) char events[16 * 1024];
+    bool ok = true;
+    ssize_t size = read(watch->descriptor, events, sizeof events);
+    for (ssize_t at = 0; at < size;) {
+        const struct inotify_event *event = (void *)(events + at);
+        ok = handle(watch, event, listen, user, error) && ok;
+        at += (ssize_t)(sizeof *event + event->len);
+    }
+    return ok;
+}
+
+#else
+
+haul__os_watch *haul__os_watch_open(const haul_allocator *allocator, haul_error *error) {
+    (void)allocator;
+    haul__error_set(error, HAUL_ERROR_UNSUPPORTED, "watching files works only on Linux; leave `watch` off");
+    return NULL;
+}
+
+void haul__os_watch_close(haul__os_watch *watch) {
+    (void)watch;
+}
+
+bool haul__os_watch_add(haul__os_watch *watch, const char *folder, bool is_deep, void *tag, haul_error *error) {
+    (void)watch, (void)folder, (void)is_deep, (void)tag, (void)error;
+    return false;
+}
+
+bool haul__os_watch_poll(haul__os_watch *watch, haul__os_listener listen, void *user, haul_error *error) {
+    (void)watch, (void)listen, (void)user, (void)error;
+    return false;
+}
+
+#endif

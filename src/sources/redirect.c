@@ -1,0 +1,111 @@
+#include "sources/redirect.h"
+
+#include "base/error.h"
+#include "base/names.h"
+
+#include <stdio.h>
+
+static const char *target_of(const haul__source *source, bool is_id, const char *name) {
+    const haul__catalog *catalog = &source->edition->catalog;
+    const haul__named *alias = haul__named_find(is_id ? &catalog->ids : &catalog->aliases, name);
+    return alias ? haul__catalog_target((const haul__catalog_name *)alias, (char *)source->sources->preferences.data)
+                 : NULL;
+}
+
+const char *haul__known_alias(const haul__address *address) {
+    char name[HAUL_LOCATOR_MAX];
+    if (address->fragment_at < address->length || (!address->is_id && !address->source->edition->catalog.aliases.count))
+        return NULL;
+    haul__address_name(address, name);
+    return target_of(address->source, address->is_id, name);
+}
+
+/* The instructor goes along. */
+static haul__step aim(const haul__fetch *fetch, const char *locator, haul__address *target, haul_error *error) {
+    const char *mark = strchr(fetch->text, '?');
+    size_t length = strcspn(locator, "#");
+    char joined[HAUL_LOCATOR_MAX + 1];
+    (void)snprintf(joined, sizeof joined, "%.*s%s%s%s", (int)length, locator,
+                   !mark                          ? ""
+                   : memchr(locator, '?', length) ? "&"
+                                                  : "?",
+                   mark ? mark + 1 : "", locator + length);
+    return haul__address_resolve(fetch->source->sources, fetch->source, joined, target, error) ? HAUL__STEP_DONE
+                                                                                               : HAUL__STEP_FAILED;
+}
+
+void haul__fail_unknown_name(const haul__source *source, const haul__map *table, const char *kind, const char *name,
+                             haul_error *error) {
+    haul__suggestion suggestion = {.wanted = name};
+    haul__map_node *node = NULL;
+    for (size_t i = 0; i < HAUL__SUGGESTION_CANDIDATES && (node = haul__map_walk(table, node)); i++)
+        haul__suggestion_consider(&suggestion, ((haul__named *)node)->name);
+    haul__error_set(error, HAUL_ERROR_NOT_FOUND, "the catalog of %s has no %s \"%s\"", haul__show(source->root).text,
+                    kind, name);
+    bool has_answer = source->state == HAUL__SOURCE_READY && source->answer.code;
+    haul__suggestion_append(&suggestion, has_answer ? source->answer.message : "add it to " HAUL__CATALOG_NAME, error);
+}
+
+haul__step haul__find_alias(const haul__fetch *fetch, haul__address *target, haul_error *error) {
+    const haul__source *source = fetch->source;
+    const char *name = fetch->ticket.wanted.name, *locator = target_of(source, fetch->is_id, name);
+    if (locator)
+        return aim(fetch, locator, target, error);
+    if (!fetch->is_id)
+        return HAUL__STEP_AGAIN;
+    haul__fail_unknown_name(source, &source->edition->catalog.ids, "id", name, error);
+    return HAUL__STEP_FAILED;
+}
+
+bool haul__note_loose_variants(haul__fetch *fetch, const haul__buffer *locators) {
+    for (size_t at = 0; at < locators->size; at += strlen((char *)locators->data + at) + 1) {
+        const char *path = haul__name_below((char *)locators->data + at, fetch->source->root);
+        char name[HAUL_LOCATOR_MAX];
+        if (path && haul_locator_unescape((haul_span){path, strlen(path)}, name, sizeof name, NULL) &&
+            haul__is_variant(name, fetch->ticket.wanted.name) &&
+            !haul__buffer_append(fetch->source->sources->allocator, &fetch->ticket.variants, name, strlen(name) + 1))
+            return false;
+    }
+    return true;
+}
+
+static bool gather_variants(haul__fetch *fetch, haul_error *error) {
+    haul__sources *sources = fetch->source->sources;
+    haul__edition *edition = fetch->edition;
+    haul__buffer *variants = &fetch->ticket.variants;
+    const char *name = fetch->ticket.wanted.name;
+    if (!haul__named_variants(sources->allocator, &edition->roster.listed, name, variants) ||
+        !haul__named_variants(sources->allocator, &fetch->source->added.listed, name, variants))
+        return haul__fail_memory(error);
+    if (!edition->has_index)
+        return true;
+    haul__unlock(sources->scheduler);
+    bool ok = haul__index_variants(&(haul__index_reader){&edition->index, NULL, error}, name, variants);
+    haul__lock(sources->scheduler);
+    return ok;
+}
+
+haul__step haul__find_variant(haul__fetch *fetch, haul__address *target, haul_error *error) {
+    const haul__buffer *variants = &fetch->ticket.variants;
+    if (!gather_variants(fetch, error))
+        return HAUL__STEP_FAILED;
+    if (!variants->size)
+        return HAUL__STEP_AGAIN;
+    /* All are equally long, and one name may have come from several places. */
+    const char *first = (char *)variants->data;
+    size_t stride = strlen(first) + 1, distinct = 0;
+    haul__error_set(error, HAUL_ERROR_AMBIGUOUS, "it differs only in letter case from");
+    for (size_t at = 0, earlier; at < variants->size; at += stride) {
+        for (earlier = 0; strcmp(first + earlier, first + at) != 0;)
+            earlier += stride;
+        if (earlier == at)
+            haul__error_set(error, error->code, "%s%s \"%s\"", error->message, distinct++ ? " and" : "", first + at);
+    }
+    if (distinct > 1)
+        return haul__error_set(error, error->code, "%s; write one of them exactly", error->message), HAUL__STEP_FAILED;
+    char locator[HAUL_LOCATOR_MAX];
+    size_t prefix = (size_t)snprintf(locator, sizeof locator, "%s", fetch->source->prefix);
+    if (!haul_locator_escape((haul_span){first, stride - 1}, locator + prefix, sizeof locator - prefix, error))
+        return HAUL__STEP_FAILED;
+    return aim(fetch, locator, target, error);
+}
