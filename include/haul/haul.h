@@ -258,7 +258,8 @@ typedef struct haul_fragment {
     const char *alias_of; /* NULL, or the Fragment that this name stands for. Aliases follow their Fragment */
 } haul_fragment;
 
-/** Describes one of the names inside the External that `asset` is, or is a Fragment of. False past the last one.
+/** Describes one of the names inside the External that `asset` is, or is a Fragment of, even one that is
+ * missing. False past the last one.
  *  Lifetime: borrowed until the next haul_update. Thread: owner. */
 bool haul_fragment_at(haul_store *store, haul_asset asset, size_t index, haul_fragment *fragment);
 

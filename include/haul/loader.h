@@ -74,6 +74,9 @@ bool haul_add_loader(haul_store *store, const haul_loader *loader, haul_error *e
  *  or when the load fails. */
 void *haul_loading_alloc(haul_loading *loading, size_t size);
 
+/** The same, but freed as soon as this call of the loader returns. */
+void *haul_loading_scratch(haul_loading *loading, size_t size);
+
 /** Has `cleanup(pointer)` called, last first, just before that memory is freed; at once if this fails.
  *  `size` counts toward haul_options.asset_memory, and `cleanup` may be NULL. Thread of `cleanup`: the owner's. */
 bool haul_loading_defer(haul_loading *loading, void (*cleanup)(void *pointer), void *pointer, size_t size);

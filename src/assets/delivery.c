@@ -130,7 +130,7 @@ static void deliver(haul__job *job) {
     haul__load *load = HAUL__CONTAINER(job, haul__load, job);
     haul_store *store = load->store;
     load->pins++;
-    if (load->value && load->loader && load->loader->loader.finish && !load->is_part)
+    if (load->finishes)
         haul__run_finish(load);
     if (!load->value)
         haul__run_unload(load);

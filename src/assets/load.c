@@ -88,7 +88,7 @@ static void decode(haul__job *job) {
         await_inputs(load);
     else if (asset)
         haul__load_finish(load);
-    if (!load->waits && (!load->keeps_bytes || !load->value) && !(load->value && load->loader->loader.finish))
+    if (!load->waits && (!load->keeps_bytes || !load->value) && !load->finishes)
         haul_bytes_release(&load->bytes);
     haul__load_unpin(load);
     haul__settle(store);

@@ -12,6 +12,7 @@ typedef struct call {
     const haul_loader *loader;
     bool is_finishing, is_waiting;
     haul_error error;
+    haul__arena scratch;
     /* Copies, since the Asset may be released and freed meanwhile. */
     char key[HAUL_LOCATOR_MAX], pieces[HAUL_LOCATOR_MAX];
 } call;
@@ -34,6 +35,7 @@ static void begin(call *self, haul__load *load) {
     self->load = load;
     self->is_finishing = self->is_waiting = false;
     self->error.code = HAUL_OK;
+    self->scratch = (haul__arena){0};
     memcpy(self->key, asset->key, asset->key_length + 1U);
     memcpy(self->pieces, asset->key, asset->key_length + 1U);
     char *end = self->pieces + strcspn(self->pieces, "?#"), *instructor = *end == '?' ? end + 1 : end;
@@ -59,6 +61,7 @@ static haul__workshop *workshop_of(call *self) {
 
 static void end(call *self, const void *value) {
     haul__load *load = self->load;
+    haul__arena_free(load->store->allocator, &self->scratch);
     if (self->loading.state && workshop_of(self))
         load->workshop->state = self->loading.state;
     if (!value && !self->error.code && !self->is_waiting && !load->alias)
@@ -89,13 +92,15 @@ void haul__run_loader(haul__load *load) {
     haul_store *store = load->store;
     const haul__loader *entry = load->loader;
     haul__hash before = load->rechecks && !entry ? load->asset->result->hash : (haul__hash){0};
+    bool is_document = load->asset->is_document;
     call self;
     begin(&self, load);
-
     haul__unlock(store->scheduler);
     bool is_unchanged = is_as_before(load, before);
     if (!entry && !is_unchanged)
         entry = haul__loader_for(store, self.loading.type, self.key, self.loading.input ? NULL : &self.loading.bytes);
+    /* There is no need to decode a file only to say that it has no Fragments. */
+    bool is_skipped = entry && is_document && !entry->loader.has_fragments;
     const void *value = NULL;
     /* With no type yet, the content has only told which Asset this is. */
     self.is_waiting = is_unchanged || !self.loading.type;
@@ -107,10 +112,13 @@ void haul__run_loader(haul__load *load) {
         load->type = self.loading.type;
         self.loader = &entry->loader;
         self.loading.user = entry->loader.user;
-        value = load->is_part ? entry->loader.make_fragment(&self.loading) : entry->loader.load(&self.loading);
+        value = is_skipped      ? entry
+                : load->is_part ? entry->loader.make_fragment(&self.loading)
+                                : entry->loader.load(&self.loading);
     }
     load->loader = entry;
-    load->unloads = value && !load->is_part && !entry->loader.finish;
+    load->finishes = value && !load->is_part && !is_skipped && entry->loader.finish;
+    load->unloads = value && !load->is_part && !is_skipped && !load->finishes;
     end(&self, value);
     load->is_unchanged = is_unchanged;
 }
@@ -155,6 +163,12 @@ void *haul_loading_alloc(haul_loading *loading, size_t size) {
     void *block =
         workshop_of(self) ? haul__arena_take(loading->store->allocator, &self->load->workshop->arena, size) : NULL;
     self->load->cost += block ? size : 0;
+    return block || haul__fail_memory(&self->error) ? block : NULL;
+}
+
+void *haul_loading_scratch(haul_loading *loading, size_t size) {
+    call *self = call_of(loading);
+    void *block = haul__arena_take(loading->store->allocator, &self->scratch, size);
     return block || haul__fail_memory(&self->error) ? block : NULL;
 }
 

@@ -148,10 +148,12 @@ static bool list_parts(const haul_allocator *allocator, haul__workshop *document
 
 bool haul_fragment_at(haul_store *store, haul_asset handle, size_t index, haul_fragment *fragment) {
     const haul__asset *asset = haul__asset_of(store, handle);
-    const haul__edge *edge = asset && asset->shown ? asset->shown->edges : NULL;
+    const haul__load *load = !asset ? NULL : asset->shown ? asset->shown : asset->final ? asset->final->failure : NULL;
+    const haul__edge *edge = load ? load->edges : NULL;
     while (edge && edge->kind != HAUL__EDGE_PART_OF)
         edge = edge->next;
-    haul__workshop *document = edge ? edge->pinned->workshop : NULL;
+    const haul__load *parsed = !edge ? NULL : edge->pinned ? edge->pinned : edge->to->shown;
+    haul__workshop *document = parsed ? parsed->workshop : NULL;
     if (!document || (!document->listed.data && !list_parts(store->allocator, document)) ||
         index >= HAUL__COUNT(document->listed, void *))
         return false;

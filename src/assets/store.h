@@ -76,7 +76,7 @@ struct haul__load {
     const haul__loader *loader;
     const haul_type *type;
     const void *value;
-    bool unloads;
+    bool finishes, unloads;          /* its loader has yet to */
     struct haul__workshop *workshop; /* what a loader has asked for besides */
     haul_error *error;
 };
