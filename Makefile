@@ -22,9 +22,10 @@ MAKEFLAGS += --no-print-directory
 release: setup-core
 	$(call build,release)
 
-# Every optional library is left out.
+# Every optional library is left out, and a file that needs one must name its switch.
 no-curl: setup-core
 	$(call build,no-curl,$(foreach library,CURL PNG JPEG WEBP MESHOPT,-DHAUL_WITH_$(library)=OFF))
+	printf '\211PNG' | build/no-curl/haul load stdio://in 2>&1 | grep HAUL_WITH_PNG
 
 demo: release
 	@scripts/demo build/release build/demo
@@ -53,6 +54,7 @@ format: setup-lint
 bench: setup-bench
 	$(call build,bench,-DHAUL_BUILD_BENCH=ON)
 	bench/run build/bench
+	build/bench/haul_bench_graph
 
 clean:
 	rm -rf build

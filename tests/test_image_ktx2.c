@@ -103,9 +103,7 @@ static void basis_is_left_for_a_transcoder(void **state) {
 static void a_bad_file_says_where_and_why(void **state) {
     rig *r = opened(state);
     static const struct {
-        uint32_t scheme;
-        size_t at;
-        uint32_t value;
+        uint32_t scheme, at, value;
         const char *message;
     } cases[] = {
         {0, 8, 0, "line endings"},

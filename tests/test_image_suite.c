@@ -14,7 +14,8 @@ static rig *with_suite(void **state) {
     rig *r = *state;
     if (!scratch_exists(r->s, SUITE "/expected.tsv"))
         skip();
-    process_must(r->s, ARGV("cp", "-RL", "--no-preserve=mode", SUITE, "png"), NULL);
+    const char *suite = SUITE;
+    process_must(r->s, ARGV("cp", "-RL", "--no-preserve=mode", suite, "png"), NULL);
     return r;
 }
 

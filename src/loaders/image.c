@@ -50,20 +50,18 @@ static const image_format *format_by_signature(const uint8_t *data, size_t size)
     return NULL;
 }
 
-void *haul__image_damaged(const haul__image_file *file, size_t offset, const char *format, ...) {
+void haul__image_say_damaged(const haul__image_file *file, size_t offset, const char *format, ...) {
     char cause[320];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
     haul_loading_fail(file->loading, "the %s cannot be decoded at byte %zu: %s", file->format_name, offset, cause);
-    return NULL;
 }
 
-void *haul__image_truncated(const haul__image_file *file, const char *part) {
+void haul__image_say_truncated(const haul__image_file *file, const char *part) {
     haul_loading_fail(file->loading, "the %s is truncated: it ends at byte %zu, inside %s; copy or export it again",
                       file->format_name, file->size, part);
-    return NULL;
 }
 
 bool haul__image_check_size(const haul__image_file *file, uint32_t width, uint32_t height, uint64_t planes,

@@ -23,9 +23,17 @@ haul_image *haul__ktx2_decode(haul__image_file *file);
 /* TGA has no signature, so this says only that the header could be one. */
 bool haul__tga_is_plausible(const uint8_t *data, size_t size);
 
-/* These set the error and return NULL. `part` completes "it ends inside". */
-void *haul__image_damaged(const haul__image_file *file, size_t offset, const char *format, ...);
-void *haul__image_truncated(const haul__image_file *file, const char *part);
+/* These set the error. `part` completes "it ends inside". */
+void haul__image_say_damaged(const haul__image_file *file, size_t offset, const char *format, ...);
+void haul__image_say_truncated(const haul__image_file *file, const char *part);
+
+static inline void *haul__no_image(void) {
+    return NULL;
+}
+
+/* For `return`. Macros, so that static analysis sees the NULL. */
+#define haul__image_damaged(...) (haul__image_say_damaged(__VA_ARGS__), haul__no_image())
+#define haul__image_truncated(...) (haul__image_say_truncated(__VA_ARGS__), haul__no_image())
 
 /* Refuses a size that is zero or past the limits. `planes` counts layers, faces and slices. `least_bytes` is the
  * smallest file that could hold the image, so that a false claim is refused before any memory is taken. */

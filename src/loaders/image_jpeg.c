@@ -26,7 +26,7 @@ typedef struct jpeg_reader {
 
 static _Noreturn void refuse(jpeg_reader *reader, const char *cause) {
     size_t at = reader->jpeg.src ? reader->file->size - reader->jpeg.src->bytes_in_buffer : 0;
-    haul__image_damaged(reader->file, at, "%s, in %s", cause, reader->part);
+    haul__image_say_damaged(reader->file, at, "%s, in %s", cause, reader->part);
     longjmp(reader->on_failure, 1);
 }
 
@@ -45,7 +45,7 @@ static void on_message(j_common_ptr jpeg, int level) {
         return;
     if (code != JWRN_JPEG_EOF)
         on_error(jpeg);
-    haul__image_truncated(reader->file, reader->part);
+    haul__image_say_truncated(reader->file, reader->part);
     longjmp(reader->on_failure, 1);
 }
 

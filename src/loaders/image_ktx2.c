@@ -89,7 +89,7 @@ static bool is_rgba8(const haul_image *image) {
 static bool read_descriptor(const ktx_reader *reader) {
     const haul__image_file *file = reader->file;
     haul_image *image = reader->image;
-    size_t size, unused;
+    size_t size = 0, unused;
     const uint8_t *descriptor = follow(file, DESCRIPTOR_RANGE_AT, 4, "the format descriptor", &size);
     if (!descriptor || !follow(file, KEYS_RANGE_AT, 4, "the keys and values", &unused) ||
         !follow(file, GLOBAL_DATA_RANGE_AT, 8, "the supercompression data", &unused))

@@ -28,7 +28,7 @@ static void leave_to_scratch(png_structp png, void *block) {
 static void on_error(png_structp png, const char *message) {
     const png_reader *reader = png_get_error_ptr(png);
     if (!reader->is_out_of_memory)
-        haul__image_damaged(reader->file, reader->at, "%s, in %s", message, reader->part);
+        haul__image_say_damaged(reader->file, reader->at, "%s, in %s", message, reader->part);
     png_longjmp(png, 1);
 }
 
@@ -41,7 +41,7 @@ static void on_warning(png_structp png, const char *message) {
 static void read_bytes(png_structp png, png_bytep out, size_t size) {
     png_reader *reader = png_get_io_ptr(png);
     if (size > reader->file->size - reader->at) {
-        haul__image_truncated(reader->file, reader->part);
+        haul__image_say_truncated(reader->file, reader->part);
         png_longjmp(png, 1);
     }
     memcpy(out, reader->file->data + reader->at, size);
