@@ -1,14 +1,20 @@
+#include "describe.h"
+#include "interruption.h"
 #include "output.h"
 #include "progress_bar.h"
 #include "session.h"
 
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { OPTION_ALL = FIRST_OWN_OPTION, OPTION_RAW, OPTION_JSON };
+enum { OPTION_ALL = FIRST_OWN_OPTION, OPTION_TAG, OPTION_RAW, OPTION_JSON, OPTION_WATCH };
+
+enum { WATCH_INTERVAL_MS = 50 };
 
 typedef struct load_job {
     session reading;
+    const char *tag; /* or NULL */
     bool all, raw, json;
     bool stdout_is_terminal;
 } load_job;
@@ -16,29 +22,8 @@ typedef struct load_job {
 /* One requested Locator. Several may share an Asset, and each is reported. */
 typedef struct request {
     const load_job *job;
-    const char *typed;
+    const char *typed; /* NULL for the members of a tag */
 } request;
-
-static void print_json(haul_store *store, haul_asset asset, const char *locator, const haul_error *error) {
-    haul_origin origin = haul_origin_of(store, asset);
-    printable_text target, bundle;
-    json_t *info = origin.type ? json_pack("{s:I}", "size", (json_int_t)origin.size) : NULL;
-    json_t *cause =
-        error ? json_pack("{s:s, s:s}", "code", haul_error_name(error->code), "message", error->message) : NULL;
-    print_json_line(json_pack("{s:s, s:s, s:s, s:s?, s:s?, s:o?, s:o?}", "locator", locator, "target",
-                              printable(haul_locator_of(store, asset), &target), "state", error ? "failed" : "ready",
-                              "type", origin.type_name, "bundle",
-                              origin.bundle ? printable(origin.bundle, &bundle) : NULL, "info", info, "error", cause),
-                    0);
-}
-
-static void print_origin(haul_origin origin, const char *locator) {
-    size_text size;
-    printable_text bundle;
-    printf("%10s  %-5s  %s  <- %s%s\n", readable_size(origin.size, &size), origin.type_name, locator,
-           origin.bundle ? "bundle " : "loose", origin.bundle ? printable(origin.bundle, &bundle) : "");
-    output_is_good();
-}
 
 static void report(haul_store *store, haul_asset asset, haul_state state, void *user) {
     const request *ended = user;
@@ -46,15 +31,7 @@ static void report(haul_store *store, haul_asset asset, haul_state state, void *
         return;
     if (ended->job->stdout_is_terminal)
         progress_bar_clear();
-    const haul_error *error = state == HAUL_FAILED ? haul_error_of(store, asset) : NULL;
-    printable_text locator;
-    printable(ended->typed, &locator);
-    if (ended->job->json)
-        print_json(store, asset, locator.text, error);
-    else if (!error)
-        print_origin(haul_origin_of(store, asset), locator.text);
-    if (error)
-        say_error(error);
+    describe_load(store, asset, ended->typed ? ended->typed : haul_locator_of(store, asset), ended->job->json);
 }
 
 static void say_summary(const haul_progress *progress) {
@@ -68,7 +45,7 @@ static void say_summary(const haul_progress *progress) {
 
 static haul_progress wait_showing_progress(haul_store *store, haul_group group) {
     haul_progress progress = haul_group_progress(store, group);
-    while (progress.state == HAUL_LOADING && output_is_good()) {
+    while (progress.state == HAUL_LOADING && output_is_good() && !is_interrupted()) {
         progress_bar_show(progress.fraction, progress.bytes_done, progress.bytes);
         haul_group_wait(store, group, PROGRESS_BAR_INTERVAL_MS);
         progress = haul_group_progress(store, group);
@@ -76,6 +53,43 @@ static haul_progress wait_showing_progress(haul_store *store, haul_group group) 
     haul_update(store, 0);
     progress_bar_clear();
     return progress;
+}
+
+static void print_events_until_interrupted(const load_job *job) {
+    haul_store *store = job->reading.store;
+    haul_event event;
+    /* How the first loads ended has been said already. */
+    while (haul_next_event(store, &event))
+        if (event.kind != HAUL_EVENT_READY && event.kind != HAUL_EVENT_FAILED)
+            describe_event(store, &event, job->json);
+    say("watching for changes; Ctrl-C stops");
+    while (output_is_good() && !is_interrupted()) {
+        nanosleep(&(struct timespec){.tv_nsec = WATCH_INTERVAL_MS * 1000000L}, NULL);
+        haul_update(store, 0);
+        while (haul_next_event(store, &event))
+            describe_event(store, &event, job->json);
+    }
+}
+
+/* Ends by closing the store, which calls each on_done that remains, so that their data can go afterwards. */
+static int follow_and_close(load_job *job, haul_group group) {
+    haul_progress progress = wait_showing_progress(job->reading.store, group);
+    const haul_error *unlisted = haul_group_error(job->reading.store, group);
+    int status = progress.state == HAUL_READY ? STATUS_OK : STATUS_FAILED;
+    fflush(stdout);
+    if (unlisted) {
+        status = say_error(unlisted);
+    } else if (output_is_good() && progress.state != HAUL_LOADING) {
+        session_check_bundle(&job->reading);
+        if (!job->json)
+            say_summary(&progress);
+        if (job->reading.options.watch) {
+            print_events_until_interrupted(job);
+            status = STATUS_OK;
+        }
+    }
+    session_close(&job->reading);
+    return status;
 }
 
 static int load_each(load_job *job, const char *const *locators, const char *const *typed, size_t count) {
@@ -90,28 +104,44 @@ static int load_each(load_job *job, const char *const *locators, const char *con
             out_of_memory();
         haul_release(store, asset);
     }
-    haul_progress progress = wait_showing_progress(store, group);
-    fflush(stdout);
-    if (output_is_good()) {
-        session_check_bundle(&job->reading);
-        if (!job->json)
-            say_summary(&progress);
-    }
-    /* Closing calls each on_done that remains, so it comes before their data goes. */
-    session_close(&job->reading);
+    int status = follow_and_close(job, group);
     free(requests);
-    return progress.state == HAUL_READY ? STATUS_OK : STATUS_FAILED;
+    return status;
+}
+
+static int load_tag(load_job *job) {
+    request any_member = {job, NULL};
+    haul_load_options options = {.type = job->raw ? &haul_type_bytes : NULL, .on_done = report, .user = &any_member};
+    haul_group group = haul_group_load_tag(job->reading.store, job->tag, &options);
+    if (!group.slot && !group.generation)
+        out_of_memory();
+    return follow_and_close(job, group);
+}
+
+static void read_options(load_job *job, arguments *args) {
+    for (int option; (option = session_next_option(&job->reading, args)) != 0;) {
+        if (option == OPTION_TAG && job->tag)
+            misuse(args, "give --tag once");
+        if (option == OPTION_TAG)
+            job->tag = args->value;
+        job->all |= option == OPTION_ALL;
+        job->raw |= option == OPTION_RAW;
+        job->json |= option == OPTION_JSON;
+        job->reading.options.watch |= option == OPTION_WATCH;
+    }
+    if (job->all && job->tag)
+        misuse(args, "give --tag or --all, not both");
+    if ((job->all || job->tag) && args->operand_count > 0)
+        misuse(args, "give Locators or %s, not both", job->all ? "--all" : "--tag");
+    if (!job->all && !job->tag && args->operand_count == 0)
+        misuse(args, "load needs Locators, --tag or --all");
 }
 
 static int run(arguments *args) {
     load_job job = {.stdout_is_terminal = isatty(STDOUT_FILENO)};
-    for (int option; (option = session_next_option(&job.reading, args)) != 0;) {
-        job.all |= option == OPTION_ALL;
-        job.raw |= option == OPTION_RAW;
-        job.json |= option == OPTION_JSON;
-    }
-    if (job.all == (args->operand_count > 0))
-        misuse(args, job.all ? "give Locators or --all, not both" : "load needs Locators, or --all");
+    read_options(&job, args);
+    if (job.reading.options.watch)
+        catch_interruptions();
 
     haul_error error;
     haul_listing listing = {0};
@@ -120,6 +150,8 @@ static int run(arguments *args) {
         session_close(&job.reading);
         return say_error(&error);
     }
+    if (job.tag)
+        return load_tag(&job);
     int status = job.all ? load_each(&job, listing.locators, listing.locators, listing.count)
                          : load_each(&job, (const char *const *)job.reading.locators.items,
                                      (const char *const *)args->operands, args->operand_count);
@@ -130,6 +162,8 @@ static int run(arguments *args) {
 static const struct option options[] = {
     READING_OPTIONS,
     {"all", no_argument, NULL, OPTION_ALL},
+    {"tag", required_argument, NULL, OPTION_TAG},
+    {"watch", no_argument, NULL, OPTION_WATCH},
     {"raw", no_argument, NULL, OPTION_RAW},
     {"json", no_argument, NULL, OPTION_JSON},
     {0},
@@ -139,6 +173,7 @@ const command load_command = {
     .name = "load",
     .summary = "Load assets as a game would, and show what came from where",
     .help = "Usage: haul load [OPTION...] LOCATOR...\n"
+            "       haul load [OPTION...] --tag TAG\n"
             "       haul load [OPTION...] --all\n"
             "\n"
             "Loads assets as a game would, all at once, and prints a line for each as it\n"
@@ -146,11 +181,15 @@ const command load_command = {
             "\n"
             "Options:\n"
             "  --all              Load every file of the Source\n"
+            "  --tag TAG          Load the files of one of the catalog's tags\n"
+            "  --watch            Stay, reload what changes, and print each event\n"
             "  --raw              Fetch the bytes, but do not decode them\n"
             "  --json             Print one JSON object a line\n" READING_HELP "\n"
             "Examples:\n"
             "  haul load --from dist ui/title.png levels/1/map.txt\n"
             "  haul load --from https://cdn.example.com/game --all --raw\n"
+            "  haul load --from dist --tag level1 --prefer fr,2x\n"
+            "  haul load --from assets --watch 'models/hero.glb#AnimationRun'\n"
             "  haul load --from dist --bundle level1 --json models/hero.glb\n",
     .options = options,
     .run = run,

@@ -1,35 +1,16 @@
 #include "command.h"
+#include "interruption.h"
 #include "output.h"
 #include "progress_bar.h"
 
 #include <haul/pack.h>
 
-#include <signal.h>
-#include <stdatomic.h>
-
 enum { OPTION_STORE = LONG_OPTION, OPTION_LOOSE, OPTION_LEVEL, OPTION_BUNDLE_SIZE, OPTION_THREADS };
-
-/* Atomic because the handler may run on any of the packer's threads. */
-static atomic_bool interrupted;
-
-static void note_interruption(int signal_number) {
-    (void)signal_number;
-    interrupted = true;
-}
-
-/* The first signal lets the packer remove its unfinished files; a second one ends the process at once. */
-static void cancel_on(int signal_number) {
-    struct sigaction previous;
-    struct sigaction action = {.sa_handler = note_interruption, .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    sigemptyset(&action.sa_mask);
-    if (sigaction(signal_number, NULL, &previous) == 0 && previous.sa_handler != SIG_IGN)
-        sigaction(signal_number, &action, NULL);
-}
 
 static bool show_progress(void *user, uint64_t bytes_done, uint64_t bytes) {
     (void)user;
     progress_bar_show(bytes > 0 ? (double)bytes_done / (double)bytes : 1, bytes_done, bytes);
-    return !interrupted;
+    return !is_interrupted();
 }
 
 static const char *read_options(arguments *args, haul_pack_options *options) {
@@ -69,8 +50,7 @@ static int run(arguments *args) {
     if (!output || !*output)
         misuse(args, "pack needs -o OUT: a folder to publish, a .tar or a .tar.zst");
 
-    cancel_on(SIGINT);
-    cancel_on(SIGTERM);
+    catch_interruptions();
     haul_pack_result result;
     haul_error error;
     if (!haul_pack(args->operands[0], output, &options, &result, &error)) {

@@ -3,6 +3,7 @@
 #include "operands.h"
 #include "output.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_RETRIES = 100 };
@@ -31,6 +32,21 @@ static void set_chooser(session *self, const arguments *args, haul_bundle_choose
 static int count_value(const arguments *args, int highest, int none) {
     int count = integer_value(args, 0, highest);
     return count == 0 ? none : count;
+}
+
+static void add_preferences(session *self, const arguments *args) {
+    for (const char *next = args->value;; next++) {
+        next += strspn(next, " ");
+        size_t length = strcspn(next, ",");
+        if (length == 0)
+            misuse(args, "--prefer takes names with commas between them, such as fr,2x");
+        char *name = need_memory(strndup(next, length));
+        string_list_add(&self->preferences, name);
+        free(name);
+        next += length;
+        if (!*next)
+            return;
+    }
 }
 
 int session_next_option(session *self, arguments *args) {
@@ -71,6 +87,9 @@ int session_next_option(session *self, arguments *args) {
             set_chooser(self, args, choose_named_bundle);
             self->bundle = args->value;
             break;
+        case OPTION_PREFER:
+            add_preferences(self, args);
+            break;
         default:
             return option;
         }
@@ -97,6 +116,7 @@ bool session_take_operands(session *self, const arguments *args, haul_error *err
 bool session_open(session *self, const char *source, haul_error *error) {
     self->options.allow = (const char *const *)self->allow.items;
     self->options.http.headers = (const char *const *)self->headers.items;
+    self->options.preferences = (const char *const *)self->preferences.items;
     self->options.on_warning = say_message;
     self->options.user = self;
     self->store = haul_open(source, &self->options, error);
@@ -122,4 +142,5 @@ void session_close(session *self) {
     string_list_free(&self->locators);
     string_list_free(&self->allow);
     string_list_free(&self->headers);
+    string_list_free(&self->preferences);
 }

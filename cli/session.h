@@ -17,6 +17,7 @@ enum {
     OPTION_THREADS,
     OPTION_NO_BUNDLES,
     OPTION_BUNDLE,
+    OPTION_PREFER,
     FIRST_OWN_OPTION
 };
 
@@ -33,6 +34,7 @@ enum {
 
 #define READING_OPTIONS                                   \
     STORE_OPTIONS,                                        \
+    {"prefer", required_argument, NULL, OPTION_PREFER},   \
     {"no-bundles", no_argument, NULL, OPTION_NO_BUNDLES}, \
     {"bundle", required_argument, NULL, OPTION_BUNDLE}
 /* clang-format on */
@@ -47,9 +49,10 @@ enum {
     "  --retries N        Further tries after a passing fault (3)\n"                \
     "  --threads N        Worker threads; 0 does all work on the main thread\n"
 
-#define READING_HELP                               \
-    STORE_HELP                                     \
-    "  --no-bundles       Read loose files only\n" \
+#define READING_HELP                                                                  \
+    STORE_HELP                                                                        \
+    "  --prefer A,B       Choose the catalog's variants in this order, as in fr,2x\n" \
+    "  --no-bundles       Read loose files only\n"                                    \
     "  --bundle NAME      Prefer this bundle to the smallest\n"
 
 /* Starts zeroed, and must not move once it is open. */
@@ -59,7 +62,7 @@ typedef struct session {
 
     const char *from; /* or NULL */
     haul_options options;
-    string_list allow, headers;
+    string_list allow, headers, preferences;
 
     const char *bundle; /* or NULL */
     bool bundle_was_offered;

@@ -198,7 +198,7 @@ static void awkward_names_list_as_text_and_load(void **state) {
             assert_string_equal(HAUL(s, 0, "cat", "--from", sources[i], "--", names[n][1]).out.data, names[n][0]);
         }
         assert_string_equal(HAUL(s, 0, "cat", "--from", sources[i], "a%20b.png").out.data, "a b.png");
-        const char *loaded = HAUL(s, 0, "load", "--from", sources[i], "--all").out.data;
+        const char *loaded = HAUL(s, 0, "load", "--from", sources[i], "--all", "--raw").out.data;
         assert_int_equal(count_occurrences(loaded, "\n"), COUNT_OF(names));
         assert_null(strpbrk(loaded, "\x1b\a\xe9"));
     }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -116,11 +117,55 @@ static void a_signal_cancels_a_pack_cleanly(void **state) {
     }
 }
 
+/* Its stdout and stderr both go to the pipe "out". */
+#define START_WATCHING(s, ...)                                                                                         \
+    process_start(s,                                                                                                   \
+                  ARGV("sh", "-c", "exec \"$@\" >out 2>&1", "sh", haul_command(), "load", "--watch", "--from", "game", \
+                       __VA_ARGS__),                                                                                   \
+                  NULL)
+
+/* By renaming, so that no reload sees half a file. */
+static void save(scratch *s, const char *name, const char *text) {
+    require(rename(scratch_write_text(s, "unsaved", text), scratch_path(s, "%s", name)) == 0);
+}
+
+static void watch_prints_events_until_a_signal(void **state) {
+    scratch *s = *state;
+    scratch_write_text(s, "game/a.json", "1");
+    channel *output = open_pipe(s, "out");
+    signal(SIGINT, SIG_DFL);
+    process *child = START_WATCHING(s, "a.json", "later.txt");
+    assert_contains(read_until(output, "watching"), "1 of 2 assets failed");
+    assert_lacks(output->received, "ready  ");
+    save(s, "game/a.json", "2");
+    read_until(output, "modified  a.json\n");
+    save(s, "game/a.json", "[\n?");
+    assert_contains(read_until(output, "line 2"), "failed  a.json\n");
+    save(s, "game/later.txt", "here");
+    read_until(output, "ready  later.txt\n");
+    check_exit(process_stop(child, SIGINT), 0);
+}
+
+static void watch_prints_json_lines(void **state) {
+    scratch *s = *state;
+    scratch_write_text(s, "game/a.txt", "a");
+    scratch_write_text(s, "game/haul.json", "{\"aliases\": {\"title\": \"a.txt\"}}");
+    channel *output = open_pipe(s, "out");
+    process *child = START_WATCHING(s, "--json", "--threads", "0", "title");
+    read_until(output, "watching");
+    save(s, "game/a.txt", "longer");
+    read_until(output, "{\"event\":\"modified\",\"locator\":\"title\",\"target\":\"a.txt\",\"state\":\"ready\","
+                       "\"type\":\"text\",\"bundle\":null,\"info\":{\"size\":6},\"error\":null}\n");
+    check_exit(process_stop(child, SIGTERM), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_terminal_gets_a_bar_that_is_wiped),
         scratch_test(a_file_gets_no_bar),
         scratch_test(a_json_line_arrives_while_others_load),
+        scratch_test(watch_prints_events_until_a_signal),
+        scratch_test(watch_prints_json_lines),
         scratch_test(a_signal_cancels_a_pack_cleanly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
