@@ -1,5 +1,7 @@
-add_executable(load_level load_level.c)
-target_link_libraries(load_level PRIVATE haul::haul)
+foreach(example load_level load_model sprite_sheet)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE haul::haul)
+endforeach()
 
 # The README's first block of C is a whole program. Building and running it keeps the README true.
 set(readme_path ${PROJECT_SOURCE_DIR}/README.md)
