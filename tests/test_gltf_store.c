@@ -160,6 +160,34 @@ static void over_http_the_query_arrives_and_the_content_tells_the_type(void **st
     rig_close(r);
 }
 
+/* Enough nodes and names that the load takes many blocks. */
+static void each_allocation_may_fail(void **state) {
+    rig *r = *state;
+    json_t *model = tree_of(r, sample_json);
+    for (size_t i = 3; i < 40; i++)
+        change(r, model, scratch_format(r->s, "nodes[%zu]", i), scratch_format(r->s, "{'name':'n%zu','mesh':0}", i));
+    put_gltf(r, "m.gltf", model, "m.bin");
+    put_binary(r, "m.bin", &sample_binary);
+    put(r, "skin.png", png_of(r, 10));
+    size_t allocation = 0;
+    do {
+        rig_open(r, r->local, NULL);
+        r->heap.refused = false;
+        r->heap.fail_at = r->heap.calls + ++allocation;
+        haul_asset whole = load(r, "m.gltf");
+        haul_state ending = haul_wait(r->store, whole, PATIENCE_MS);
+        assert_true(ending == HAUL_READY || r->heap.refused);
+        if (ending == HAUL_FAILED)
+            assert_contains(haul_error_of(r->store, whole)->message, "memory");
+        else if (!same_handle(whole, (haul_asset){0}))
+            assert_int_equal(ending, HAUL_READY);
+        r->heap.fail_at = 0;
+        rig_close(r);
+        assert_int_equal(r->heap.blocks, 0);
+    } while (r->heap.refused);
+    assert_true(allocation > 40);
+}
+
 static void open_watching(rig *r) {
     put_gltf(r, "m.gltf", tree_of(r, sample_json), "m.bin");
     put_binary(r, "m.bin", &sample_binary);
@@ -220,6 +248,7 @@ int main(void) {
         rig_test(references_are_spelled_as_locators_are),
         rig_test(references_cannot_leave_the_tree),
         rig_tests(over_http_the_query_arrives_and_the_content_tells_the_type),
+        rig_test(each_allocation_may_fail),
         rig_tests(a_name_follows_its_animation_to_another_index),
         rig_tests(a_changed_texture_is_announced_without_another_parse),
         rig_tests(a_changed_buffer_reaches_what_was_made_from_it),

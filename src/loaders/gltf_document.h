@@ -76,6 +76,7 @@ typedef struct gltf_image {
     haul_gltf_item item;
     const char *uri;
     const gltf_view *view;
+    bool is_passed_over; /* this build cannot decode it, and its texture has another */
 } gltf_image;
 
 enum { GLTF_CORE_MAPS = 5 };

@@ -137,9 +137,14 @@ bool haul__gltf_depend_on_all(haul_loading *loading, gltf_kind kind, const uint3
                               const haul_asset **out) {
     haul_asset *handles = count ? haul_loading_alloc(loading, count * sizeof *handles) : NULL;
     *out = handles;
-    for (size_t i = 0; i < count; i++)
-        if (!handles || !haul__gltf_depend(loading, kind, indices ? indices[i] : (uint32_t)i, &handles[i]))
+    const gltf_document *document = loading->input;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = indices ? indices[i] : (uint32_t)i;
+        if (kind == GLTF_IMAGE && document->images[index].is_passed_over)
+            index = HAUL_GLTF_NONE;
+        if (!handles || !haul__gltf_depend(loading, kind, index, &handles[i]))
             return false;
+    }
     return true;
 }
 

@@ -45,6 +45,16 @@ const void *haul__gltf_make_image(haul_loading *loading, const gltf_document *do
     return bytes.data ? haul_image_decode(loading, bytes.data, bytes.size) : NULL;
 }
 
+/* Basis Universal comes last because haul gives its levels but no pixels. */
+static uint32_t choose_image(const haul_gltf_texture *texture) {
+#ifdef HAUL_WITH_WEBP
+    const uint32_t order[] = {texture->webp_source, texture->source, texture->basisu_source};
+#else
+    const uint32_t order[] = {texture->source, texture->basisu_source, texture->webp_source};
+#endif
+    return order[0] != HAUL_GLTF_NONE ? order[0] : order[1] != HAUL_GLTF_NONE ? order[1] : order[2];
+}
+
 void haul__gltf_read_texture(const gltf_at *at, void *out) {
     haul_gltf_texture *texture = out;
     texture->item = haul__gltf_item(at);
@@ -58,16 +68,8 @@ void haul__gltf_read_texture(const gltf_at *at, void *out) {
     texture->source = haul__gltf_index(at, "source", GLTF_IMAGE);
     texture->webp_source = haul__gltf_index(&webp, "source", GLTF_IMAGE);
     texture->basisu_source = haul__gltf_index(&basisu, "source", GLTF_IMAGE);
-}
-
-/* Basis Universal comes last because haul gives its levels but no pixels. */
-static uint32_t choose_image(const haul_gltf_texture *texture) {
-#ifdef HAUL_WITH_WEBP
-    const uint32_t order[] = {texture->webp_source, texture->source, texture->basisu_source};
-#else
-    const uint32_t order[] = {texture->source, texture->basisu_source, texture->webp_source};
-#endif
-    return order[0] != HAUL_GLTF_NONE ? order[0] : order[1] != HAUL_GLTF_NONE ? order[1] : order[2];
+    if (texture->webp_source != HAUL_GLTF_NONE && texture->webp_source != choose_image(texture))
+        at->reader->document->images[texture->webp_source].is_passed_over = true;
 }
 
 const void *haul__gltf_make_texture(haul_loading *loading, const gltf_document *document) {
