@@ -105,7 +105,7 @@ static void materials_have_their_maps_and_defaults(void **state) {
 
     const haul_gltf_mesh *other = GET(mesh, load(r, "m.glb#Mesh1"));
     const haul_gltf_material *plain = GET(material, other->materials[0]), *coated = GET(material, other->materials[1]);
-    assert_true(same_asset(r, other->materials[0], load(r, "m.glb#DefaultMaterial")));
+    assert_true(same_handle(other->materials[0], load(r, "m.glb#DefaultMaterial")));
     expect_numbers(plain->base_color, FLOATS(1, 1, 1, 1));
     assert_true(plain->alpha == HAUL_GLTF_OPAQUE && plain->roughness == 1 && plain->emissive_strength == 1);
     assert_true(coated->unlit && coated->normal_map.strength == 2 && coated->extension_map_count == 1);

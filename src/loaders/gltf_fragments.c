@@ -112,25 +112,26 @@ void *haul__gltf_copy(haul_loading *loading, const void *value, size_t size) {
     return copy ? memcpy(copy, value, size) : NULL;
 }
 
-static bool depend(haul_loading *loading, const char *reference, const haul_type *type, haul_asset *out) {
-    *out = haul_loading_depend(loading, reference, type);
+/* With no type, the handle is the one that haul_load gives for the Fragment, and not an alias of it. */
+static bool depend(haul_loading *loading, const char *reference, haul_asset *out) {
+    *out = haul_loading_depend(loading, reference, NULL);
     return out->slot || out->generation;
 }
 
 bool haul__gltf_depend(haul_loading *loading, gltf_kind kind, uint32_t index, haul_asset *out) {
     *out = (haul_asset){0};
     if (index == HAUL_GLTF_NONE)
-        return kind != GLTF_MATERIAL || depend(loading, "#" DEFAULT_MATERIAL, kinds[kind].type, out);
+        return kind != GLTF_MATERIAL || depend(loading, "#" DEFAULT_MATERIAL, out);
     char reference[INDEX_FORM_SIZE];
     snprintf(reference, sizeof reference, "#%s%u", kinds[kind].prefix, index);
-    return depend(loading, reference, kinds[kind].type, out);
+    return depend(loading, reference, out);
 }
 
 bool haul__gltf_depend_on_primitive(haul_loading *loading, const gltf_primitive *primitive, haul_asset *out) {
     char reference[INDEX_FORM_SIZE];
     snprintf(reference, sizeof reference, "#%s%u" PRIMITIVE "%u", kinds[GLTF_MESH].prefix, primitive->mesh,
              primitive->value.item.index);
-    return depend(loading, reference, &haul_type_gltf_primitive, out);
+    return depend(loading, reference, out);
 }
 
 bool haul__gltf_depend_on_all(haul_loading *loading, gltf_kind kind, const uint32_t *indices, size_t count,
