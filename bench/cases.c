@@ -1,5 +1,6 @@
 /* What is measured, against whom, and the targets. Peers use one thread, so only haul without threads has a target. */
 #include "bench.h"
+#include "model.h"
 
 #include <haul/haul.h>
 
@@ -72,6 +73,14 @@ static const contestant served[] = {
     {0},
 };
 
+static const contestant primitives[] = {
+    {"tinygltf", peer_tinygltf, "model.glb", .role = PEER},
+    {"assimp", peer_assimp, "model.glb", .role = PEER},
+    {"haul", subject_primitives, "model.glb", SUBJECT, HAUL_NO_THREADS, .target = 2},
+    {"haul-workers", subject_primitives, "model.glb", .role = SUBJECT},
+    {0},
+};
+
 static const contestant packing[] = {
     {"zip", peer_zip_command, "output.zip", PEER, .read_back = peer_libzip},
     {"haul", subject_pack, "output", SUBJECT, .setting = 1, .target = 5, .read_back = subject_read},
@@ -89,6 +98,7 @@ static const contestant huge[] = {
 
 #define READ_STORED "Read every file, uncompressed"
 #define READ_COMPRESSED "Read every file, compressed"
+#define PRIMITIVES "Load every primitive of a .glb by its own Locator"
 #define OPEN "Open and read one entry"
 
 const bench_case bench_cases[] = {
@@ -105,6 +115,8 @@ const bench_case bench_cases[] = {
     {"6", "100k", OPEN, opening, .memory_ratio = 0.1},
     {"6", "1m", OPEN, opening, .samples = 5, .memory_ratio = 0.1},
     {"7", "web", "Download every file from nginx and hold them all", .contestants = served},
+    {"11", "scene", PRIMITIVES, .contestants = primitives},
+    {"11", "parts", PRIMITIVES, .contestants = primitives},
     {"12", "small", "Pack the folder", packing, .samples = 3},
     {"huge", "huge", "Load one small file from a 10 GB bundle", huge, .memory_mb = 5},
     {0},
