@@ -119,6 +119,8 @@ bool haul__extract(haul__extraction *extraction, const haul__entry *entry, haul_
     uint8_t *out = NULL;
     if (in_place.data && haul__is_aligned(in_place.data))
         *bytes = haul_bytes_retain(&in_place);
+    else if (extraction->room.data)
+        out = (uint8_t *)(*bytes = haul_bytes_retain(&extraction->room)).data;
     else if (!(out = haul__bytes_create(extraction->allocator, (size_t)entry->size, bytes)))
         return haul__fail_memory(error);
     if (fill_and_verify(extraction, entry, bytes, out, error)) {

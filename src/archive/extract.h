@@ -18,6 +18,7 @@ typedef struct haul__extraction {
     haul__index *index;     /* unless the entry is unhashed */
     haul__decoder *decoder; /* if it is framed */
     haul_bytes frame;       /* its shared frame: given if the caller has it, and otherwise left here for the caller */
+    haul_bytes room;        /* for a framed entry, if the caller has some */
 } haul__extraction;
 
 static inline bool haul__entry_shares_frame(const haul__entry *entry) {

@@ -64,6 +64,8 @@ void haul_update(haul_store *store, uint32_t budget_us) {
             (!scheduler->has_threads && haul__poll(scheduler) && (works || !scheduler->runnable))) &&
            has_time(deadline)) {
     }
+    if (store->sources.results.size)
+        haul__spool_drop_results(&store->sources, false);
     if (store->sources.block_bytes > store->sources.block_budget)
         haul__spool_trim(&store->sources);
     haul__warnings_flush(&store->sources);

@@ -9,11 +9,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { DEFAULT_TIMEOUT_MS = 15000, DEFAULT_CONNECTIONS = 6, MULTIPLEXED_REQUESTS = 64 };
+enum { DEFAULT_TIMEOUT_MS = 15000, DEFAULT_CONNECTIONS = 6, MULTIPLEXED_REQUESTS = 64, PATIENCE_MS = 10 };
 
 typedef struct client {
     haul__mutex mutex; /* for `pending`, and for setting `multi` */
-    haul__list pending, active;
+    haul__list pending, held, active;
+    int active_count, most_active;
+    uint64_t last_started;
     CURLM *multi; /* made on first use, since starting TLS costs milliseconds that a local store should not pay */
     atomic_bool is_multiplexed;
     int max_connections;
@@ -72,13 +74,27 @@ static void end(client *self, haul__exchange *exchange, CURLcode result) {
 static void activate(client *self, haul__exchange *exchange) {
     if (!self->multi || curl_multi_add_handle(self->multi, exchange->curl))
         end(self, exchange, CURLE_OUT_OF_MEMORY);
-    else
+    else {
         haul__list_append(&self->active, &exchange->link);
+        self->active_count++;
+        self->most_active = HAUL__MAX(self->most_active, self->active_count);
+    }
 }
 
 static void deactivate(client *self, haul__exchange *exchange) {
     haul__list_remove(&self->active, &exchange->link);
+    self->active_count--;
     curl_multi_remove_handle(self->multi, exchange->curl);
+}
+
+/* A release's file waits a moment for a warm connection before it opens a cold one. On a fast link one then carries
+ * them all; on a slow one, all connections are open within a round trip or two, and the first file has had a head
+ * start. */
+static bool may_start(const client *self, const haul__exchange *exchange) {
+    return !exchange->request->immutable || self->is_multiplexed ||
+           self->active_count < HAUL__MAX(self->most_active, 1) ||
+           haul__now() - self->last_started >= PATIENCE_MS * HAUL__MILLISECOND ||
+           haul_request_cancelled(exchange->request);
 }
 
 /* True if there is no reason to wait. */
@@ -90,10 +106,19 @@ static bool adopt_pending(client *self) {
     haul__link *link = self->pending.first;
     self->pending = (haul__list){0};
     haul__mutex_unlock(&self->mutex);
-    bool any = link || is_first;
     for (haul__link *next; link; link = next) {
         next = link->next;
+        haul__list_append(&self->held, link);
+    }
+    bool any = is_first;
+    for (haul__link *next = self->held.first; (link = next);) {
+        next = link->next;
         haul__exchange *exchange = HAUL__CONTAINER(link, haul__exchange, link);
+        if (!may_start(self, exchange))
+            continue;
+        haul__list_remove(&self->held, link);
+        self->last_started = haul__now();
+        any = true;
         if (haul__exchange_prepare(exchange))
             activate(self, exchange);
         else
@@ -143,7 +168,9 @@ static void poll_client(void *user, uint32_t wait_ms) {
         return;
     int running;
     if (wait_ms && !has_news)
-        curl_multi_poll(self->multi, NULL, 0, (int)HAUL__MIN(wait_ms, self->settings.timeout_ms / 8 + 1), NULL);
+        curl_multi_poll(self->multi, NULL, 0,
+                        (int)HAUL__MIN(wait_ms, self->held.first ? PATIENCE_MS / 4 : self->settings.timeout_ms / 8 + 1),
+                        NULL);
     curl_multi_perform(self->multi, &running);
     end_finished(self);
     end_abandoned(self);

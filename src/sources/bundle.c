@@ -72,7 +72,7 @@ static void reset(haul__ticket *ticket) {
     ticket->is_ready = ticket->is_absent = false;
 }
 
-static uint64_t name_hash(const haul__ticket *ticket) {
+uint64_t haul__ticket_name_hash(const haul__ticket *ticket) {
     return ticket->wanted.name ? haul__hash64(ticket->wanted.name, strlen(ticket->wanted.name), 0) : 0;
 }
 
@@ -81,7 +81,7 @@ void haul__ticket_attach(haul__ticket *ticket, haul__bundle *bundle) {
     ticket->restarts = 0;
     /* Trying a corrupt entry again reads the archive afresh, in case it was repaired or was damaged on its way. */
     haul__contents *contents = bundle->contents;
-    if (contents && contents->corrupt_name && contents->corrupt_name == name_hash(ticket))
+    if (contents && contents->corrupt_name && contents->corrupt_name == haul__ticket_name_hash(ticket))
         haul__bundle_forget(bundle);
     bundle->tickets++;
     haul__bundle_hold(bundle);
@@ -254,8 +254,7 @@ void haul__index_suggest(const haul__index_reader *reader, const char *name, hau
     haul__suggestion_append(&suggestion, "check the name", error);
 }
 
-/* What was read from an archive that has since changed is worth nothing. */
-static haul__step start_over(haul__ticket *ticket, haul_error *error) {
+haul__step haul__ticket_start_over(haul__ticket *ticket, haul_error *error) {
     haul__bundle *bundle = ticket->bundle;
     if (bundle->contents == ticket->contents)
         haul__bundle_forget(bundle);
@@ -283,7 +282,7 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
     haul__contents *contents = ticket->contents;
     haul__medium medium = {0};
     if (!haul__contents_is_streamed(contents) && !haul__contents_acquire(contents, &medium, error))
-        return error->code ? HAUL__STEP_FAILED : start_over(ticket, error);
+        return error->code ? HAUL__STEP_FAILED : haul__ticket_start_over(ticket, error);
     haul__index_reader reader = {contents->index, &medium, error};
     uint32_t number;
     haul__unlock(contents->sources->scheduler);
@@ -301,7 +300,7 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
     haul__lock(contents->sources->scheduler);
     haul__contents_let_go(contents);
     if (has_changed)
-        return start_over(ticket, error);
+        return haul__ticket_start_over(ticket, error);
     if (contents != ticket->bundle->contents)
         return HAUL__STEP_AGAIN;
     /* Until its length is known, an archive may have more than its index says. */
@@ -393,64 +392,4 @@ haul__step haul__bundle_prepare(haul__ticket *ticket, haul_error *error) {
     while (step == HAUL__STEP_AGAIN)
         step = prepare_once(ticket, error);
     return step;
-}
-
-static haul__cached_frame *cached_frame(haul__sources *sources, const haul__ticket *ticket) {
-    uint64_t hash = haul__hash64(&ticket->entry.offset, sizeof ticket->entry.offset, ticket->contents->id);
-    return &sources->frames[hash % HAUL__CACHED_FRAMES];
-}
-
-/* Drops the lock to extract the entry, with a decoder and a shared frame from the store if it needs them. */
-static bool extract(haul__ticket *ticket, const haul__medium *medium, haul_bytes *bytes, bool *has_changed,
-                    haul_error *error) {
-    haul__contents *contents = ticket->contents;
-    haul__sources *sources = contents->sources;
-    const haul__entry *entry = &ticket->entry;
-    haul__decoder decoder = {0};
-    haul__extraction extraction = {sources->allocator, medium, contents->index, &decoder, {0}};
-    if ((entry->flags & HAUL__ENTRY_FRAMED) && sources->decoders.size) {
-        sources->decoders.size -= sizeof decoder;
-        memcpy(&decoder, sources->decoders.data + sources->decoders.size, sizeof decoder);
-    }
-    haul__cached_frame *cached = haul__entry_shares_frame(entry) ? cached_frame(sources, ticket) : NULL;
-    if (cached && cached->contents == contents->id && cached->offset == entry->offset)
-        extraction.frame = haul_bytes_retain(&cached->bytes);
-
-    haul__unlock(sources->scheduler);
-    bool ok = haul__extract(&extraction, entry, bytes, error);
-    *has_changed = (!ok || (entry->flags & HAUL__ENTRY_UNHASHED)) && haul__contents_changed(contents, medium);
-    haul__lock(sources->scheduler);
-
-    /* A reader that goes through a frame in order has no more use for it after its last entry. */
-    if (cached && cached->next == entry->inner / HAUL__TAR_BLOCK &&
-        entry->inner + entry->size + HAUL__TAR_BLOCK > extraction.frame.size)
-        haul_bytes_release(&extraction.frame);
-    if (cached) {
-        haul_bytes_release(&cached->bytes);
-        *cached = (haul__cached_frame){contents->id, entry->offset,
-                                       (entry->inner + entry->size + HAUL__TAR_BLOCK - 1) / HAUL__TAR_BLOCK + 1,
-                                       extraction.frame};
-    }
-    if ((decoder.context || decoder.input.data) &&
-        !haul__buffer_append(sources->allocator, &sources->decoders, &decoder, sizeof decoder))
-        haul__decoder_free(sources->allocator, &decoder);
-    return ok;
-}
-
-haul__step haul__bundle_read(haul__ticket *ticket, haul_bytes *bytes, haul_error *error) {
-    haul__contents *contents = ticket->contents;
-    haul__medium medium;
-    if (haul__contents_is_streamed(contents))
-        medium = haul__span_medium(&ticket->span);
-    else if (!haul__contents_acquire(contents, &medium, error))
-        return error->code ? HAUL__STEP_FAILED : start_over(ticket, error);
-    bool has_changed, ok = extract(ticket, &medium, bytes, &has_changed, error);
-    haul__contents_let_go(contents);
-    if (has_changed) {
-        haul_bytes_release(bytes);
-        return start_over(ticket, error);
-    }
-    if (!ok && error->code != HAUL_ERROR_MEMORY)
-        contents->corrupt_name = name_hash(ticket);
-    return ok ? HAUL__STEP_DONE : HAUL__STEP_FAILED;
 }

@@ -74,6 +74,10 @@ haul__step haul__bundle_prepare(haul__ticket *ticket, haul_error *error);
 /* HAUL__STEP_AGAIN: the archive has changed, so prepare again. */
 haul__step haul__bundle_read(haul__ticket *ticket, haul_bytes *bytes, haul_error *error);
 
+/* What was read from an archive that has since changed is worth nothing. */
+haul__step haul__ticket_start_over(haul__ticket *ticket, haul_error *error);
+uint64_t haul__ticket_name_hash(const haul__ticket *ticket);
+
 /* For the download. */
 void haul__bundle_fail(haul__bundle *bundle, const haul_error *error);
 /* Drops the contents, and sends every ticket back to its start. */

@@ -116,6 +116,7 @@ void haul__sources_close(haul__sources *sources) {
     haul__watcher_close(sources);
     haul__buffer_free(sources->allocator, &sources->preferences);
     haul__bundles_close(sources);
+    haul__spool_drop_results(sources, true);
     if (sources->local)
         haul__source_close(sources->local);
     for (haul__source *source = sources->named; source; source = source->next)
@@ -125,6 +126,7 @@ void haul__sources_close(haul__sources *sources) {
     haul__buffer_free(sources->allocator, &sources->decoders);
     for (size_t i = 0; i < HAUL__CACHED_FRAMES; i++)
         haul_bytes_release(&sources->frames[i].bytes);
+    haul_bytes_release(&sources->window.bytes);
     haul__warnings_flush(sources);
     haul__unlock(sources->scheduler);
     for (size_t i = 0; i < sources->ports.count; i++) {

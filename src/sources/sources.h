@@ -38,8 +38,11 @@ typedef struct haul__sources {
     haul__list idle_files, blocks; /* both oldest first */
     size_t idle_file_count, idle_file_limit;
     uint64_t block_bytes, lendable_bytes, block_budget;
+    haul__buffer results; /* of haul_bytes: blocks that decoded entries are cut from */
+    size_t results_used;  /* of the last */
     haul__buffer decoders;
     haul__cached_frame frames[HAUL__CACHED_FRAMES];
+    haul__cached_frame window; /* of a file that is read in order; `next` is where the last entry ended */
 
     haul__buffer warnings;
     void (*on_warning)(void *user, const char *message);

@@ -3,6 +3,9 @@
 #include "base/bytes.h"
 #include "sources/bundle.h"
 
+/* A full block is asked for as a whole huge page. */
+#define WHOLE_PAGE (HAUL__SPOOL_BLOCK + 512 - HAUL__BYTES_OVERHEAD)
+
 typedef struct haul__spool_block {
     haul__link link;
     haul__contents *contents;
@@ -114,6 +117,43 @@ static bool make_room(haul__sources *sources, const haul__contents *reading, siz
     return is_crowded;
 }
 
+void haul__spool_drop_results(haul__sources *sources, bool all) {
+    haul_bytes *blocks = HAUL__ITEMS(sources->results, haul_bytes);
+    size_t count = HAUL__COUNT(sources->results, haul_bytes), kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!all && haul__bytes_is_shared(&blocks[i])) {
+            blocks[kept++] = blocks[i];
+            continue;
+        }
+        haul_bytes_release(&blocks[i]);
+        sources->results_used = i + 1 == count ? HAUL__SPOOL_BLOCK : sources->results_used;
+    }
+    sources->results.size = kept * sizeof *blocks;
+    if (!kept)
+        haul__buffer_free(sources->allocator, &sources->results);
+}
+
+haul_bytes haul__spool_result(haul__sources *sources, uint64_t size) {
+    haul_bytes block = {0};
+    if (!size || size > HAUL__SPOOL_BLOCK / 4)
+        return block;
+    if (!sources->results.size || size > HAUL__SPOOL_BLOCK - sources->results_used) {
+        haul__spool_drop_results(sources, false);
+        /* One small value can pin a block, so they may take only an eighth of the budget. */
+        if ((HAUL__COUNT(sources->results, haul_bytes) + 1) * HAUL__SPOOL_BLOCK > sources->block_budget / 8 ||
+            !haul__bytes_create(sources->allocator, WHOLE_PAGE, &block) ||
+            !haul__buffer_append(sources->allocator, &sources->results, &block, sizeof block)) {
+            haul_bytes_release(&block);
+            return block;
+        }
+        sources->results_used = 0;
+    }
+    block = haul__bytes_slice(&HAUL__ITEMS(sources->results, haul_bytes)[HAUL__COUNT(sources->results, haul_bytes) - 1],
+                              sources->results_used, (size_t)size);
+    sources->results_used += ((size_t)size + 15) & ~(size_t)15;
+    return block;
+}
+
 void haul__spool_trim(haul__sources *sources) {
     make_room(sources, NULL, 0);
 }
@@ -122,8 +162,7 @@ static haul__spool_block *add_block(haul__contents *contents, size_t number, siz
     haul__sources *sources = contents->sources;
     size_t count = HAUL__COUNT(contents->blocks, void *);
     haul__spool_block *block = haul__alloc_zeroed(sources->allocator, 1, sizeof *block);
-    /* A full block is asked for as a whole huge page. */
-    size_t allocated = size == HAUL__SPOOL_BLOCK ? HAUL__SPOOL_BLOCK + 512 - HAUL__BYTES_OVERHEAD : size;
+    size_t allocated = size == HAUL__SPOOL_BLOCK ? WHOLE_PAGE : size;
     if (!block ||
         (number >= count &&
          !haul__buffer_append(sources->allocator, &contents->blocks, NULL, (number + 1 - count) * sizeof(void *))) ||

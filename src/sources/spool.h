@@ -37,6 +37,12 @@ bool haul__spool_reserve(haul__contents *contents, uint64_t position, uint64_t t
 /* Counts `size` bytes of the room as filled, and lets go of it. */
 void haul__spool_commit(haul__contents *contents, uint64_t position, size_t size, haul__spool_room *room);
 
+/* Room for a decoded entry, cut from a block of its own kind, or zeroed bytes if that is not worth it or not in the
+ * budget. When many arrive at once, this spares the page faults that would cost more than decoding them. */
+haul_bytes haul__spool_result(haul__sources *sources, uint64_t size);
+/* Frees those blocks once no result is left in them, or with `all` leaves them to their results. */
+void haul__spool_drop_results(haul__sources *sources, bool all);
+
 void haul__spool_trim(haul__sources *sources);
 void haul__spool_clear(haul__contents *contents);
 
