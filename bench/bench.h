@@ -30,7 +30,7 @@ struct contestant {
     const char *label;
     contest *run;
     const char *path; /* what it reads, or what it writes if it has `read_back` */
-    role role;
+    enum role role;
     int setting;        /* threads for haul, connections for libcurl */
     double target;      /* the least ratio to the best peer; 0 if there is none */
     contest *read_back; /* for writers: gives the checksum of the output, outside the timed part */
@@ -59,6 +59,8 @@ typedef struct sample {
 
 /** Runs a contestant once in a child process, so that no heap or library state carries over. */
 sample measure(const workload *work, const contestant *who);
+
+double now_ms(void);
 
 /** The bytes in a file, or in all files below a folder. */
 uint64_t size_on_disk(const char *path);

@@ -69,7 +69,7 @@ static void remove_tree(const char *path) {
     require(gone, path, "cannot be removed");
 }
 
-static double now_ms(void) {
+double now_ms(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
