@@ -1,4 +1,7 @@
 /* Damaged and altered bundles give the right bytes or an error, and never anything else. */
+#include "archive/index.h"
+#include "archive/index_format.h"
+#include "archive/little_endian.h"
 #include "support/process.h"
 #include "support/rig.h"
 
@@ -226,11 +229,37 @@ static void an_archive_may_be_overwritten_while_it_is_open(void **state) {
     }
 }
 
+/* A hostile index has sound checksums. */
+static void a_chunk_outside_its_entry_is_refused(void **state) {
+    rig *r = *state;
+    blob large = scratch_compressible(r->s, 1, 2 * HAUL__CHUNK);
+    scratch_write(r->s, "input/large", large.data, large.size);
+    pack(r, "release", false);
+    const char *path = only_match(r, "release/*index*");
+    blob index = scratch_read(r->s, path);
+    require(index.size <= HAUL__PAGE);
+    uint8_t *page = (uint8_t *)index.data;
+    const uint8_t *offsets = page + HAUL__HEADER_SIZE + 8;
+    uint8_t *entry = page + haul__get32(offsets);
+    uint8_t *chunk = page + haul__get32(offsets + (size_t)HAUL__SECTION_CHUNKS * HAUL__SECTION_SIZE);
+    haul__put(entry + HAUL__RECORD_EXTENT, 8, 0);
+    haul__put(chunk + HAUL__CHUNK_OFFSET, 8, UINT64_MAX - 99);
+    haul__put(chunk + HAUL__CHUNK_EXTENT, 4, 50);
+    size_t payload = index.size - HAUL__PAGE_CHECK;
+    haul__put(page + payload, 8, haul__hash64(page, payload, haul__get64(page + HAUL__HEADER_ID)));
+    scratch_write(r->s, path, index.data, index.size);
+    for (int streamed = 0; streamed < 2; streamed++) {
+        rig_open(r, source_of(r, "release", streamed), NULL);
+        assert_contains(rig_read_error(r, "large")->message, "are corrupt");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_tests(a_flipped_bit_fails_only_its_entry),
         rig_test(no_flipped_bit_gives_wrong_bytes),
         rig_test(no_truncation_gives_wrong_bytes),
+        rig_test(a_chunk_outside_its_entry_is_refused),
         rig_tests(damage_to_a_foreign_tar_is_named),
         rig_tests(a_tar_that_was_changed_after_packing_is_scanned),
         rig_tests(an_archive_may_be_overwritten_while_it_is_open),

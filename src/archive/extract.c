@@ -75,6 +75,9 @@ static bool piece_at(const haul__extraction *self, const haul__entry *entry, siz
     if (entry->size > HAUL__CHUNK && !haul__index_chunk(&(haul__index_reader){self->index, self->medium, error},
                                                         (uint64_t)entry->inner + at / HAUL__CHUNK, piece))
         return false;
+    if ((entry->flags & HAUL__ENTRY_FRAMED) &&
+        (piece->offset > entry->extent || piece->extent > entry->extent - piece->offset))
+        return fail_corrupt(entry->offset, error);
     piece->offset = entry->offset + (entry->flags & HAUL__ENTRY_FRAMED ? piece->offset : at);
     return true;
 }
