@@ -1,6 +1,8 @@
 /* The five rules by which a bundle is chosen. Each copy of a file says where it lies. */
 #include "support/rig.h"
 
+#include <haul/pack.h>
+
 #include <string.h>
 
 static const char catalog[] = "{\"bundles\": ["
@@ -248,6 +250,37 @@ static void bundles_are_added_at_run_time(void **state) {
     }
 }
 
+static void pack_one(rig *r, int bundle, const char *name) {
+    scratch_write(r->s, scratch_format(r->s, "input%d/%s", bundle, name), name, strlen(name));
+    assert_true(
+        haul_pack(scratch_path(r->s, "input%d", bundle), scratch_path(r->s, "local/%d.tar", bundle), NULL, NULL, NULL));
+}
+
+static void a_crowd_of_loads_searches_each_bundle_once(void **state) {
+    enum { BUNDLES = 40, LOADS = 100 };
+    rig *r = *state;
+    for (int i = 0; i < LOADS; i++)
+        rig_write(r, scratch_format(r->s, "loose%d", i), "loose");
+    rig_open(r, r->local, &(haul_options){.max_open_files = 2});
+    for (int i = 0; i < BUNDLES; i++) {
+        pack_one(r, i, scratch_format(r->s, "packed%d", i));
+        assert_true(haul_add_bundle(r->store, scratch_format(r->s, "%d.tar", i), NULL, NULL));
+    }
+    /* Each search opens a file again, which takes a block. */
+    size_t calls = r->heap.calls;
+    haul_asset assets[LOADS];
+    for (int i = 0; i < LOADS; i++)
+        assets[i] = rig_load_bytes(r, scratch_format(r->s, "loose%d", i));
+    haul_asset other_case = rig_load_bytes(r, "PACKED7");
+    for (int i = 0; i < LOADS; i++)
+        assert_string_equal(rig_bytes(r, assets[i]).data, "loose");
+    assert_string_equal(rig_bytes(r, other_case).data, "packed7");
+    assert_in_range(r->heap.calls - calls, LOADS, BUNDLES * LOADS / 2);
+
+    pack_one(r, 3, "later");
+    assert_string_equal(rig_read(r, "later").data, "later");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_tests(never_reads_the_loose_file),
@@ -259,6 +292,7 @@ int main(void) {
         rig_tests(the_smallest_serves_and_each_failure_falls_back),
         rig_tests(a_bundle_is_retried_before_falling_back),
         rig_tests(bundles_are_added_at_run_time),
+        rig_test(a_crowd_of_loads_searches_each_bundle_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

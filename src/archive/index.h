@@ -98,6 +98,8 @@ bool haul__index_describes(const haul__index *index, uint64_t archive_size);
 bool haul__index_find(const haul__index_reader *reader, const char *name, uint32_t *number, haul__entry *entry);
 /* Appends each name that differs from `name` only in letter case, with its NUL. */
 bool haul__index_variants(const haul__index_reader *reader, const char *name, haul__buffer *out);
+/* Whether the pages at hand show that it has neither `name` nor a variant of it. It reads no file. */
+bool haul__index_lacks(haul__index *index, const char *name);
 /* The first entry that does not sort before `name`. */
 bool haul__index_seek(const haul__index_reader *reader, const char *name, uint32_t *number);
 /* `name`, if given, holds HAUL__NAME_MAX. */

@@ -268,6 +268,17 @@ bool haul__index_variants(const haul__index_reader *reader, const char *name, ha
     return true;
 }
 
+bool haul__index_lacks(haul__index *index, const char *name) {
+    haul__index_reader reader = {index, &(haul__medium){0}, NULL};
+    haul__buffer variants = {0};
+    haul__entry entry;
+    uint32_t number;
+    bool lacks = haul__index_find(&reader, name, &number, &entry) && number == HAUL__NO_ENTRY &&
+                 haul__index_variants(&reader, name, &variants) && !variants.size;
+    haul__buffer_free(index->allocator, &variants);
+    return lacks;
+}
+
 bool haul__index_seek(const haul__index_reader *reader, const char *name, uint32_t *number) {
     uint32_t low = 0, high = reader->index->sections[HAUL__SECTION_ENTRIES].count;
     while (low < high) {

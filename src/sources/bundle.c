@@ -281,6 +281,7 @@ static bool wants_suggestion(const haul__ticket *ticket) {
 static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
     haul__contents *contents = ticket->contents;
     haul__medium medium = {0};
+    uint64_t began_at = contents->sources->scheduler->next_order;
     if (!haul__contents_is_streamed(contents) && !haul__contents_acquire(contents, &medium, error))
         return error->code ? HAUL__STEP_FAILED : haul__ticket_start_over(ticket, error);
     haul__index_reader reader = {contents->index, &medium, error};
@@ -303,6 +304,8 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
         return haul__ticket_start_over(ticket, error);
     if (contents != ticket->bundle->contents)
         return HAUL__STEP_AGAIN;
+    if (ok && !found)
+        contents->checked_at = began_at;
     /* Until its length is known, an archive may have more than its index says. */
     if (ok && !found && !contents->is_complete)
         return ticket->is_absent = false, wait_in(ticket, &ticket->bundle->waiting, error);

@@ -21,6 +21,7 @@ struct haul__bundle {
     struct haul__download *download;
     uint64_t position; /* of the download */
 
+    uint64_t met_in; /* the last choice that had it as a candidate, or as tried */
     size_t tickets, holders;
     haul__queue waiting;  /* for names */
     haul__map wanted;     /* those of them that a scan can serve as it goes, by name */

@@ -15,6 +15,7 @@ typedef struct shortlist {
     candidate first;
     haul__buffer others;
     size_t count;
+    uint64_t number; /* among the store's choices. From the first candidate on, gathering keeps the lock */
 } shortlist;
 
 typedef enum standing { RESTING, IDLE, LOADING, LOADED } standing;
@@ -36,11 +37,15 @@ static bool was_tried(const haul__fetch *fetch, const haul__bundle *bundle) {
 }
 
 static bool add(const haul__fetch *fetch, shortlist *found, candidate added, haul_error *error) {
-    if (was_tried(fetch, added.bundle))
+    if (!found->number) {
+        found->number = ++fetch->source->sources->choices;
+        for (size_t i = 0; i < HAUL__COUNT(fetch->attempts, haul__attempt); i++)
+            if (HAUL__ITEMS(fetch->attempts, haul__attempt)[i].bundle)
+                HAUL__ITEMS(fetch->attempts, haul__attempt)[i].bundle->met_in = found->number;
+    }
+    if (added.bundle->met_in == found->number)
         return true;
-    for (size_t i = 0; !added.bundle->in_release && i < found->count; i++)
-        if (candidate_at(found, i)->bundle == added.bundle)
-            return true;
+    added.bundle->met_in = found->number;
     if (!found->count)
         found->first = added;
     else if (!haul__buffer_append(fetch->source->sources->allocator, &found->others, &added, sizeof added))
@@ -70,10 +75,16 @@ static bool add_indexed(haul__fetch *fetch, shortlist *found, haul_error *error)
 }
 
 /* One with another spelling of the name is asked all the same, since that may be the one to load. */
-static bool is_known_to_lack(const haul__bundle *bundle, const char *name) {
+static bool is_known_to_lack(const haul__fetch *fetch, const haul__bundle *bundle) {
     const haul__contents *contents = bundle->contents;
-    return contents && contents->is_complete && !contents->index &&
-           !haul__map_find(&contents->members, haul__hash_name(name, strlen(name)));
+    const char *name = fetch->ticket.wanted.name;
+    if (!contents || !contents->is_complete)
+        return false;
+    if (!contents->index)
+        return !haul__map_find(&contents->members, haul__hash_name(name, strlen(name)));
+    /* A file may have been packed again since, so only a look at it that is newer than the fetch counts. */
+    return contents->checked_at > (contents->is_file ? fetch->ticket.job.node.order : 0) &&
+           haul__index_lacks(contents->index, name);
 }
 
 static bool add_roster(const haul__fetch *fetch, const haul__roster *roster, shortlist *found, haul_error *error) {
@@ -86,7 +97,7 @@ static bool add_roster(const haul__fetch *fetch, const haul__roster *roster, sho
     for (size_t i = 0; ok && *name && i < HAUL__COUNT(roster->searched, void *); i++) {
         haul__bundle *bundle = HAUL__ITEMS(roster->searched, haul__bundle *)[i];
         if ((!bundle->patterns.items || haul__patterns_match(&bundle->patterns, name)) &&
-            !is_known_to_lack(bundle, name))
+            !is_known_to_lack(fetch, bundle))
             ok = add(fetch, found, (candidate){.bundle = bundle}, error);
     }
     return ok;

@@ -28,6 +28,7 @@ typedef struct haul__contents {
     haul__arena arena;
     bool is_complete; /* no further name can turn up, and the members no longer change */
     bool had_index, lacks_end_marker;
+    uint64_t checked_at;   /* in the order of jobs: when a missing name last showed the index to be current */
     uint64_t corrupt_name; /* the hash of the last one that failed to read */
 
     /* Bytes: memory, a file, or the blocks of a download. */

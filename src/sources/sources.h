@@ -34,7 +34,7 @@ typedef struct haul__sources {
     haul__map allowed;             /* of haul__named */
 
     haul__bundle *bundles;
-    uint64_t next_contents;
+    uint64_t next_contents, choices;
     haul__list idle_files, blocks; /* both oldest first */
     size_t idle_file_count, idle_file_limit;
     uint64_t block_bytes, lendable_bytes, block_budget;
