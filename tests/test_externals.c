@@ -3,7 +3,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
 static void must_write(rig *r, const char *locator, const char *text) {
     haul_error error;
@@ -273,6 +276,79 @@ static void a_program_can_bring_its_own_protocol(void **state) {
     assert_lacks(error->message, "\x1b");
 }
 
+/* `listings` reports what happens to the folder "big". */
+static bool finds_without_listing(rig *r, int listings) {
+    _Alignas(struct inotify_event) char events[4096];
+    while (read(listings, events, sizeof events) > 0) {
+    }
+    assert_string_equal(rig_read(r, "BIG/File7").data, "file7");
+    assert_contains(rig_read_error(r, "big/file7x")->message, "did you mean");
+    ssize_t size = read(listings, events, sizeof events);
+    for (ssize_t at = 0; at < size;) {
+        const struct inotify_event *event = (void *)(events + at);
+        if (event->mask & IN_ISDIR)
+            return false;
+        at += (ssize_t)(sizeof *event + event->len);
+    }
+    return true;
+}
+
+static void a_large_folder_is_not_listed_for_each_missing_name(void **state) {
+    rig *r = *state;
+    for (int i = 0; i < 300; i++)
+        rig_write(r, scratch_format(r->s, "big/file%d", i), scratch_format(r->s, "file%d", i));
+    rig_open(r, r->local, NULL);
+    int listings = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    require(inotify_add_watch(listings, scratch_path(r->s, "local/big"), IN_OPEN) >= 0);
+    rig_until(r, finds_without_listing(r, listings));
+    close(listings);
+
+    rig_write(r, "big/new", "new");
+    assert_string_equal(rig_read(r, "big/NEW").data, "new");
+    rig_write(r, "big/FILE7", "other");
+    assert_code(rig_read_error(r, "big/File7"), HAUL_ERROR_AMBIGUOUS);
+}
+
+/* Leaves a pipe full for a while, and notes how much of the processor the process took meanwhile. */
+typedef struct slow_reader {
+    int pipe;
+    double busy_share;
+} slow_reader;
+
+static void *read_slowly(void *user) {
+    slow_reader *self = user;
+    char bytes[4096];
+    if (read(self->pipe, bytes, 1) != 1)
+        return NULL;
+    clock_t before = clock();
+    nanosleep(&(struct timespec){.tv_nsec = 250000000}, NULL);
+    self->busy_share = 4.0 * (double)(clock() - before) / CLOCKS_PER_SEC;
+    while (read(self->pipe, bytes, sizeof bytes) > 0) {
+    }
+    return NULL;
+}
+
+static void a_write_to_a_full_pipe_does_not_spin(void **state) {
+    rig *r = *state;
+    blob bytes = scratch_random(r->s, 1, 2000000);
+    rig_open(r, r->local, &(haul_options){.allow = LIST("stdio://")});
+    int ends[2];
+    int saved = dup(STDOUT_FILENO);
+    require(saved >= 0 && pipe(ends) == 0 && fflush(stdout) == 0);
+    slow_reader reader = {ends[0], 1};
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, read_slowly, &reader) == 0);
+    dup2(ends[1], STDOUT_FILENO);
+    bool written = haul_write(r->store, "stdio://out", bytes.data, bytes.size, NULL);
+    dup2(saved, STDOUT_FILENO);
+    close(saved);
+    close(ends[1]);
+    pthread_join(thread, NULL);
+    close(ends[0]);
+    assert_true(written);
+    assert_true(reader.busy_share < 0.3);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_tests(a_folder_is_read_described_and_listed),
@@ -286,6 +362,8 @@ int main(void) {
         rig_test(supplied_memory_is_copied_only_if_misaligned),
         rig_tests(passing_faults_are_retried_from_the_beginning),
         rig_tests(retries_run_out),
+        rig_test(a_large_folder_is_not_listed_for_each_missing_name),
+        rig_test_in(a_write_to_a_full_pipe_does_not_spin, workers),
         rig_tests(loads_fail_with_the_sources_error_and_then_recover),
         rig_tests(a_program_can_bring_its_own_protocol),
     };

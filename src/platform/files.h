@@ -55,6 +55,7 @@ bool haul__os_flush(const char *folder, haul_error *error);
 /* The standard streams. */
 typedef enum haul__os_stream { HAUL__OS_IN, HAUL__OS_OUT, HAUL__OS_ERR } haul__os_stream;
 
+void haul__os_pause(uint32_t wait_ms);
 bool haul__os_input_ready(uint32_t wait_ms);
 /* Reads what is there; `*size` becomes 0 at the end. */
 bool haul__os_input_read(void *out, size_t *size, haul_error *error);

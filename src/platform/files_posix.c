@@ -277,6 +277,10 @@ bool haul__os_flush(const char *folder, haul_error *error) {
 #endif
 }
 
+void haul__os_pause(uint32_t wait_ms) {
+    poll(NULL, 0, (int)wait_ms);
+}
+
 bool haul__os_input_ready(uint32_t wait_ms) {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     return poll(&input, 1, (int)wait_ms) > 0;

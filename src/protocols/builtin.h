@@ -4,7 +4,7 @@
 
 #include <haul/protocol.h>
 
-haul_protocol haul__file_protocol(const haul_allocator *allocator);
+bool haul__file_protocol(const haul_allocator *allocator, haul_protocol *protocol, haul_error *error);
 bool haul__stdio_protocol(const haul_allocator *allocator, haul_protocol *protocol, haul_error *error);
 
 bool haul__mem_protocol(const haul_allocator *allocator, haul_protocol *protocol, haul_error *error);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "platform/walk.h"
+#include "protocols/folders.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -51,15 +52,14 @@ typedef struct neighbours {
     size_t seen;
 } neighbours;
 
-static bool consider(void *user, const char *name, haul__os_kind kind) {
+static bool consider(void *user, const char *name) {
     neighbours *self = user;
-    (void)kind;
     haul__suggestion_consider(&self->suggestion, name);
     return ++self->seen < HAUL__SUGGESTION_CANDIDATES;
 }
 
 /* Looks beside the first part of the path that is missing. */
-static void suggest(const haul_request *request, char *real, haul_error *error) {
+static void suggest(haul__folders *folders, const haul_request *request, char *real, haul_error *error) {
     char missing[HAUL_LOCATOR_MAX];
     haul__os_info info;
     do {
@@ -68,7 +68,7 @@ static void suggest(const haul_request *request, char *real, haul_error *error) 
     } while (*missing && !haul__os_stat(real, &info, NULL));
     neighbours near = {.suggestion.wanted = missing};
     if (may_reach(request, real))
-        haul__os_list(real, consider, &near, NULL);
+        haul__folders_visit(folders, real, NULL, consider, &near);
     haul__suggestion_append(&near.suggestion, "check the name", error);
 }
 
@@ -79,9 +79,8 @@ typedef struct likes {
     size_t count;
 } likes;
 
-static bool keep_like(void *user, const char *name, haul__os_kind kind) {
+static bool keep_like(void *user, const char *name) {
     likes *self = user;
-    (void)kind;
     if (haul__starts_like(name, self->wanted) && strlen(name) == strlen(self->wanted))
         memcpy(self->found[self->count++], name, strlen(name) + 1);
     return self->count < MOST_VARIANTS;
@@ -94,25 +93,25 @@ static void report_variant(haul_request *request, const char *path) {
 }
 
 /* Tries each spelling of the part of `path` that starts at `at`, in place, since all are equally long. */
-static void report_variants_from(haul_request *request, char *path, size_t at) {
+static void report_variants_from(haul__folders *folders, haul_request *request, char *path, size_t at) {
     likes like = {0};
     size_t length = strcspn(path + at, "/");
     if (length >= sizeof like.wanted)
         return;
     memcpy(like.wanted, path + at, length);
     path[at] = 0;
-    haul__os_list(path, keep_like, &like, NULL);
+    haul__folders_visit(folders, path, like.wanted, keep_like, &like);
     for (size_t i = 0; i < like.count; i++) {
         memcpy(path + at, like.found[i], length);
         if (path[at + length])
-            report_variants_from(request, path, at + length + 1);
+            report_variants_from(folders, request, path, at + length + 1);
         else
             report_variant(request, path);
     }
     memcpy(path + at, like.wanted, length);
 }
 
-static void report_variants(haul_request *request, char *path) {
+static void report_variants(haul__folders *folders, haul_request *request, char *path) {
     size_t at = 0;
     for (bool is_inside = false; !is_inside;) {
         char *slash = strchr(path + at, '/');
@@ -124,10 +123,11 @@ static void report_variants(haul_request *request, char *path) {
         is_inside = may_reach(request, path);
         path[at] = first;
     }
-    report_variants_from(request, path, at);
+    report_variants_from(folders, request, path, at);
 }
 
-static bool open_checked(const haul_request *request, const char *path, open_file *opened, haul_error *error) {
+static bool open_checked(haul__folders *folders, const haul_request *request, const char *path, open_file *opened,
+                         haul_error *error) {
     if (haul__os_open_unlinked(path, &opened->file, &opened->info))
         return true;
     char real[HAUL_LOCATOR_MAX];
@@ -136,13 +136,13 @@ static bool open_checked(const haul_request *request, const char *path, open_fil
     if (haul__os_open(real, &opened->file, &opened->info, error))
         return true;
     if (error->code == HAUL_ERROR_NOT_FOUND)
-        suggest(request, real, error);
+        suggest(folders, request, real, error);
     return false;
 }
 
-static bool read_file(haul_request *request, const char *path, haul_error *error) {
+static bool read_file(haul__folders *folders, haul_request *request, const char *path, haul_error *error) {
     open_file opened;
-    if (!open_checked(request, path, &opened, error))
+    if (!open_checked(folders, request, path, &opened, error))
         return false;
     haul_description description = describe(&opened.info);
     bool ok = true, wanted = haul_request_describe(request, &description);
@@ -206,7 +206,7 @@ static bool remove_file(const haul_request *request, const char *path, haul_erro
     return (strcmp(real, path) == 0 || resolve(request, folder, real, error)) && haul__os_remove(path, error);
 }
 
-static bool perform(const haul_allocator *allocator, haul_request *request, haul_error *error) {
+static bool perform(haul__folders *folders, haul_request *request, haul_error *error) {
     char path[HAUL_LOCATOR_MAX];
     if (!haul_locator_to_path(request->locator, HAUL_PATH_NATIVE, path, sizeof path, error))
         return false;
@@ -214,10 +214,10 @@ static bool perform(const haul_allocator *allocator, haul_request *request, haul
         return write_file(request, path, error);
     if (request->operation == HAUL_OPERATION_REMOVE)
         return remove_file(request, path, error);
-    bool ok = request->operation == HAUL_OPERATION_READ ? read_file(request, path, error)
-                                                        : inspect(allocator, request, path, error);
+    bool ok = request->operation == HAUL_OPERATION_READ ? read_file(folders, request, path, error)
+                                                        : inspect(folders->allocator, request, path, error);
     if (!ok && error->code == HAUL_ERROR_NOT_FOUND && request->operation != HAUL_OPERATION_LIST)
-        report_variants(request, path);
+        report_variants(folders, request, path);
     return ok;
 }
 
@@ -227,14 +227,16 @@ static void start(void *user, haul_request *request) {
 }
 
 static bool open_archive(void *user, haul_request *request, haul_file *file, haul_error *error) {
+    haul__folders *folders = user;
     char path[HAUL_LOCATOR_MAX];
     open_file opened;
     if (!haul_locator_to_path(request->locator, HAUL_PATH_NATIVE, path, sizeof path, error) ||
-        !open_checked(request, path, &opened, error))
+        !open_checked(folders, request, path, &opened, error))
         return false;
     file->description = describe(&opened.info);
-    bool is_mapped = request->immutable && haul__os_map(user, opened.file, opened.info.size, &file->bytes);
-    if (!is_mapped && (file->handle = haul__alloc(user, sizeof opened))) {
+    bool is_mapped =
+        request->immutable && haul__os_map(folders->allocator, opened.file, opened.info.size, &file->bytes);
+    if (!is_mapped && (file->handle = haul__alloc(folders->allocator, sizeof opened))) {
         memcpy(file->handle, &opened, sizeof opened);
         return true;
     }
@@ -260,15 +262,27 @@ static bool changed(void *user, void *handle) {
 
 static void close_file(void *user, void *handle) {
     haul__os_close(((open_file *)handle)->file);
-    haul__free(user, handle, sizeof(open_file));
+    haul__free(((haul__folders *)user)->allocator, handle, sizeof(open_file));
 }
 
-haul_protocol haul__file_protocol(const haul_allocator *allocator) {
-    return (haul_protocol){.scheme = "file",
-                           .user = (void *)allocator,
-                           .start = start,
-                           .open = open_archive,
-                           .read_at = read_at,
-                           .changed = changed,
-                           .close_file = close_file};
+static void close_folders(void *user) {
+    haul__folders *folders = user;
+    haul__folders_free(folders);
+    haul__free(folders->allocator, folders, sizeof *folders);
+}
+
+bool haul__file_protocol(const haul_allocator *allocator, haul_protocol *protocol, haul_error *error) {
+    haul__folders *folders = haul__alloc_zeroed(allocator, 1, sizeof *folders);
+    if (!folders)
+        return haul__fail_memory(error);
+    haul__folders_init(folders, allocator);
+    *protocol = (haul_protocol){.scheme = "file",
+                                .user = folders,
+                                .start = start,
+                                .open = open_archive,
+                                .read_at = read_at,
+                                .changed = changed,
+                                .close_file = close_file,
+                                .close = close_folders};
+    return true;
 }

@@ -46,6 +46,9 @@ static void start(void *user, haul_request *request) {
 static void poll_input(void *user, uint32_t wait_ms) {
     streams *self = user;
     haul_request *request = atomic_load(&self->reader);
+    /* Then a write is in flight, which a full pipe can hold up for long. */
+    if (!request)
+        haul__os_pause(wait_ms);
     if (!request || (!haul_request_cancelled(request) && !haul__os_input_ready(wait_ms)))
         return;
     haul_error error;

@@ -40,11 +40,11 @@ static bool add_port(haul__sources *sources, const haul_protocol *protocol, haul
 
 static bool add_ports(haul__sources *sources, const haul_options *options, haul_error *error) {
     const haul_allocator *allocator = sources->allocator;
-    haul_protocol file = haul__file_protocol(allocator), mem, stdio, http;
-    if (!add_port(sources, &file, error) || !haul__mem_protocol(allocator, &mem, error) ||
-        !add_port(sources, &mem, error) || !haul__stdio_protocol(allocator, &stdio, error) ||
-        !add_port(sources, &stdio, error) || !haul__http_protocol(allocator, &options->http, &http, error) ||
-        !add_port(sources, &http, error))
+    haul_protocol file, mem, stdio, http;
+    if (!haul__file_protocol(allocator, &file, error) || !add_port(sources, &file, error) ||
+        !haul__mem_protocol(allocator, &mem, error) || !add_port(sources, &mem, error) ||
+        !haul__stdio_protocol(allocator, &stdio, error) || !add_port(sources, &stdio, error) ||
+        !haul__http_protocol(allocator, &options->http, &http, error) || !add_port(sources, &http, error))
         return false;
     sources->mem = mem.user;
     http.scheme = "https";
