@@ -10,6 +10,15 @@ static void rebuild_siblings(haul_store *store, const haul__asset *alias) {
             haul__tell(store, other, HAUL__NEWS_REBUILD);
 }
 
+/* What came to it by name looks that name up again. */
+static void rebuild_dependents(haul_store *store, const haul__asset *alias) {
+    for (const haul__link *link = alias->dependents.first; link; link = link->next) {
+        haul__asset *owner = HAUL__CONTAINER(link, haul__edge, link)->from->asset;
+        if (owner && !owner->is_program_alias)
+            haul__tell(store, owner, HAUL__NEWS_REBUILD);
+    }
+}
+
 static void cancel_load(haul_store *store, haul__asset *asset) {
     if (asset->load)
         haul__load_cancel(asset->load);
@@ -80,6 +89,7 @@ void haul_alias_remove(haul_store *store, haul_asset handle) {
     if (alias && alias->is_program_alias && alias->is_named) {
         cancel_load(store, alias);
         rebuild_siblings(store, alias);
+        rebuild_dependents(store, alias);
         haul__asset_unname(store, alias);
         haul__asset_shelve(store, alias, HAUL__CHORES);
     }

@@ -217,7 +217,10 @@ void haul__asset_release(haul_store *store, haul__asset *asset) {
     asset->is_stale |= asset->is_program_alias || asset->is_modified || !asset->is_named;
     if (asset->load) {
         /* What was built from it was counting on that reload. */
-        haul__tell(store, asset, asset->result ? HAUL__NEWS_REBUILD : HAUL__NEWS_TOUCHED);
+        if (asset->result)
+            haul__tell(store, asset, asset->load->rechecks ? HAUL__NEWS_RECHECK : HAUL__NEWS_REBUILD);
+        else
+            haul__tell(store, asset, HAUL__NEWS_TOUCHED);
         asset->is_stale |= asset->result != NULL;
         haul__load_cancel(asset->load);
     }
@@ -244,31 +247,13 @@ void haul_raise_priority(haul_store *store, haul_asset handle, int priority) {
     haul__leave(store);
 }
 
-/* Something was built from it and wants to hear of changes, so its name and what it came from stay. */
-static haul__load *ghost_of(haul_store *store, const haul__asset *asset) {
-    haul__load *ghost = asset->dependents.first && asset->result && asset->result->edges && !store->is_closing
-                            ? haul__load_create(store, NULL)
-                            : NULL;
-    for (const haul__edge *edge = ghost ? asset->result->edges : NULL; edge; edge = edge->next)
-        if (edge->kind != HAUL__EDGE_DEPENDS)
-            haul__edge_add_weak(ghost, edge->to);
-    return ghost;
-}
-
 static void dispose(haul_store *store, haul__asset *asset) {
-    haul__load *ghost = ghost_of(store, asset);
     haul__asset_shelve(store, asset, HAUL__ON_NO_SHELF);
     haul__asset_show(asset, NULL);
-    haul__load_disown(asset->result);
-    haul__load_disown(asset->failure);
     store->idle_bytes -= asset->idle_cost;
     asset->idle_cost = 0;
-    asset->failure = NULL;
-    asset->result = ghost;
-    asset->final = asset;
     asset->is_stale = true;
-    if (ghost)
-        ghost->asset = asset;
+    haul__ghost_replace(store, asset);
     if (asset->dependents.first)
         return;
     haul__asset_unname(store, asset);

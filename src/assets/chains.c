@@ -117,7 +117,7 @@ static const haul__edge *edge_to_failure(const haul__asset *asset) {
     const haul__load *load = asset->load && asset->load->is_stuck ? asset->load : asset->result;
     const haul__edge *found = NULL, *document = NULL;
     for (const haul__edge *edge = load ? load->edges : NULL; edge; edge = edge->next) {
-        if (edge->kind != HAUL__EDGE_NEEDS && edge->to->state == HAUL_FAILED)
+        if (!edge->is_weak && edge->kind != HAUL__EDGE_NEEDS && edge->to->state == HAUL_FAILED)
             found = edge;
         else if (edge->kind == HAUL__EDGE_PART_OF && (edge->to->failure || !load->alias))
             document = edge;
@@ -133,7 +133,8 @@ bool haul__explain_failure(const haul__asset *asset, haul_error *error) {
             return !haul__fail_memory(error);
         if (!(edge = edge_to_failure(asset)))
             return false;
-        if (edge->kind != HAUL__EDGE_PART_OF)
+        if (edge->kind != HAUL__EDGE_PART_OF &&
+            (edge->kind != HAUL__EDGE_ALIAS || strcmp(asset->key, edge->to->key) != 0))
             add_link(&way, asset, edge->kind == HAUL__EDGE_ALIAS ? " is " : " needs ");
     }
     const haul_error *cause = haul__load_error(asset->failure);

@@ -75,6 +75,13 @@ static void replace(haul__job *job) {
 }
 
 void haul__load_consider_replacing(haul__load *load) {
+    /* The value that it was to replace has gone with a removed alias. */
+    if (!load->asset->shown) {
+        haul__job_remove(load->store->scheduler, &load->job);
+        load->waits = HAUL__NOT_WAITING;
+        haul__commit(load->store, load->asset, load);
+        return;
+    }
     bool is_stuck = !load->standings[HAUL__AWAITED] && !may_replace(load);
     if (is_stuck && !load->is_stuck && load->alias->to->state == HAUL_FAILED)
         haul__tell(load->store, load->asset, HAUL__NEWS_RELOAD_FAILED);

@@ -15,16 +15,31 @@ static bool enter(haul_store *store, const char *locator, haul__address *address
     return true;
 }
 
-/* The program's aliases come first, for a blocking read too. */
-static bool fetch(haul_store *store, haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
+static bool follow_program_alias(haul_store *store, haul__address *address, haul_error *error) {
     const haul__asset *alias = store->has_aliases ? haul__program_alias(store, address->key, address->length) : NULL;
-    if (alias && (!alias->final || !alias->final->key_length))
+    const haul__asset *end = alias ? haul__end_of(alias) : NULL;
+    if (alias && (!end || !end->key_length))
         return haul__fail(error, HAUL_ERROR_NOT_FOUND,
                           "%s is an alias of no External; give it a target with haul_alias_set",
                           haul__show(address->key).text);
-    return (!alias ||
-            haul__address_resolve(&store->sources, store->sources.local, alias->final->key, address, error)) &&
-           haul__fetch_block(address, bytes, info, error);
+    return !alias || haul__address_resolve(&store->sources, store->sources.local, end->key, address, error);
+}
+
+/* At each link of a chain the program's aliases come first, as they do for a load. */
+static bool fetch(haul_store *store, haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
+    enum { MOST_ALIASES = 64 };
+    for (int followed = 0; followed <= MOST_ALIASES; followed++) {
+        if (!follow_program_alias(store, address, error))
+            return false;
+        if (address->fragment_at < address->length)
+            return haul__fail_fragment(address->key, error);
+        haul__step step = haul__fetch_block(address, bytes, info, error);
+        if (step != HAUL__STEP_AGAIN)
+            return step == HAUL__STEP_DONE;
+    }
+    return haul__fail(error, HAUL_ERROR_CYCLE,
+                      "%s is part of a cycle, or of a chain of over %d aliases; correct " HAUL__CATALOG_NAME,
+                      haul__show(address->key).text, MOST_ALIASES);
 }
 
 static bool leave(haul_store *store, bool ok) {

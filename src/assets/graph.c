@@ -17,9 +17,10 @@ static haul__standing standing_of(const haul__edge *edge) {
     const haul__asset *owner = edge->from->asset, *target = edge->to;
     if (!owner || edge->is_weak || owner->failure == edge->from)
         return HAUL__SETTLED;
-    /* A load waits for reloads too, so that it never pairs a new value with an old one. */
+    /* A reload waits for other reloads, so that it never pairs a new value with an old one. A first load cannot, since
+     * haul_wait replaces no value. */
     haul_state state = target->state;
-    bool is_pending = state == HAUL_LOADING || (owner->load == edge->from && haul__is_busy(target));
+    bool is_pending = state == HAUL_LOADING || (owner->load == edge->from && owner->shown && haul__is_busy(target));
     if (edge->kind == HAUL__EDGE_NEEDS || (edge->kind == HAUL__EDGE_PART_OF && !edge->pinned))
         return is_pending && !edge->pinned ? HAUL__AWAITED_INPUT : HAUL__SETTLED;
     return is_pending              ? HAUL__AWAITED
@@ -46,7 +47,7 @@ static void update_holding(haul__edge *edge) {
     if (is_holding == edge->is_holding)
         return;
     edge->is_holding = is_holding;
-    edge->to->holds += is_holding ? 1 : (uint32_t)-1;
+    edge->to->held_edges += is_holding ? 1 : (uint32_t)-1;
     haul__tell(edge->from->store, edge->to, HAUL__NEWS_TOUCHED);
 }
 
@@ -72,8 +73,12 @@ static haul__edge *attach(haul__load *from, haul__asset *to, haul__edge_kind kin
 
 haul__edge *haul__edge_add(haul__load *from, haul__asset *to, haul__edge_kind kind, haul_error *error) {
     haul__edge *edge = NULL;
-    if (haul__check_for_cycle(from->store, from->asset, to, error) && !(edge = attach(from, to, kind, false)))
+    if (!haul__check_for_cycle(from->store, from->asset, to, error)) {
+        if (to != from->asset)
+            haul__edge_add_weak(from, to, HAUL__EDGE_REFUSED);
+    } else if (!(edge = attach(from, to, kind, false))) {
         (void)haul__fail_memory(error);
+    }
     if (!edge)
         haul__asset_release(from->store, to);
     else if (kind == HAUL__EDGE_ALIAS)
@@ -81,8 +86,8 @@ haul__edge *haul__edge_add(haul__load *from, haul__asset *to, haul__edge_kind ki
     return edge;
 }
 
-haul__edge *haul__edge_add_weak(haul__load *from, haul__asset *to) {
-    return attach(from, to, HAUL__EDGE_NEEDS, true);
+haul__edge *haul__edge_add_weak(haul__load *from, haul__asset *to, haul__edge_kind kind) {
+    return attach(from, to, kind, true);
 }
 
 void haul__edge_pin(haul__edge *edge) {
@@ -137,28 +142,38 @@ static haul_state state_of(const haul__asset *asset) {
                                                                                 : HAUL_READY;
 }
 
-/* An alias whose name is being looked up again keeps its value meanwhile: its old target may mean something else now.
- */
+/* An alias keeps its value while its name is looked up again, or if that failed: the old target may be something else
+ * by now. */
 static void follow_target(haul_store *store, haul__asset *alias, const haul__asset *target, unsigned news) {
-    bool keeps_value = alias->load && alias->shown && !alias->is_program_alias;
+    if (!alias->shown && !target->shown)
+        return;
+    bool keeps_value = (alias->load || alias->failure) && alias->shown && target->shown && !alias->is_program_alias;
     bool is_modified = !keeps_value && alias->shown && (alias->shown != target->shown || (news & HAUL__NEWS_MODIFIED));
     alias->final = target->final;
     if (!keeps_value)
         haul__asset_show(alias, target->shown);
+    haul__edges_recount(alias->load);
     haul__tell(store, alias, is_modified ? HAUL__NEWS_MODIFIED : HAUL__NEWS_SHOWN);
 }
 
-static void pass_up(haul_store *store, haul__edge *edge, unsigned news, bool has_recovered) {
-    haul__asset *owner = edge->from->asset;
+/* `new_state` is HAUL_INVALID if the target's is as before. */
+static void pass_up(haul_store *store, haul__edge *edge, unsigned news, haul_state new_state) {
+    const haul__load *load = edge->from;
+    haul__asset *owner = load->asset;
     recount(edge);
     if (!owner)
         return;
     bool is_input = edge->kind == HAUL__EDGE_NEEDS || edge->kind == HAUL__EDGE_PART_OF;
-    if (owner->failure == edge->from) {
-        if (is_input && (has_recovered || (news & (HAUL__NEWS_MODIFIED | HAUL__NEWS_SHOWN))) && !owner->load)
-            haul__tell(store, owner, HAUL__NEWS_REBUILD);
+    /* The failure may still be on its way to the owner's thread. */
+    bool has_failed = owner->load ? owner->load == load && load->error && !load->waits : owner->failure == load;
+    /* A Fragment that has no value is loading whenever its document is. */
+    bool may_recover =
+        new_state == HAUL_READY || (new_state == HAUL_LOADING && edge->kind == HAUL__EDGE_PART_OF && !owner->shown);
+    if (has_failed && (is_input || edge->kind == HAUL__EDGE_REFUSED) &&
+        (may_recover || (news & (HAUL__NEWS_MODIFIED | HAUL__NEWS_SHOWN))))
+        haul__tell(store, owner, HAUL__NEWS_REBUILD);
+    if (owner->failure == load || edge->kind == HAUL__EDGE_REFUSED)
         return;
-    }
     if (is_input && (edge->pinned || edge->is_weak) && (news & HAUL__NEWS_MODIFIED))
         haul__tell(store, owner, HAUL__NEWS_REBUILD);
     if (owner->load == edge->from && edge->kind == HAUL__EDGE_ALIAS)
@@ -192,9 +207,10 @@ static void reload(haul_store *store, haul__asset *asset, unsigned news) {
     }
     /* Nobody holds it, so it is only dropped; but what was built from it has to be built again. */
     asset->is_stale = true;
-    if (asset->shelf == HAUL__CACHED)
+    asset->is_doubted = !(news & HAUL__NEWS_REBUILD);
+    if (asset->shelf == HAUL__CACHED || asset->is_doubted)
         haul__asset_shelve(store, asset, HAUL__UNUSED);
-    if (asset->visited_in == store->search)
+    if (asset->is_doubted || asset->visited_in == store->search)
         return;
     asset->visited_in = store->search;
     for (haul__link *link = asset->dependents.first; link; link = link->next) {
@@ -220,8 +236,8 @@ static void act_on_wishes(haul_store *store, haul__asset *asset, unsigned news) 
 }
 
 static void account(haul_store *store, haul__asset *asset) {
-    if (asset->is_held != (asset->holds != 0)) {
-        asset->is_held = asset->holds != 0;
+    if (asset->is_held != (asset->holds || asset->held_edges)) {
+        asset->is_held = !asset->is_held;
         haul__edges_recount(asset->result);
         haul__edges_recount(asset->load);
         haul__edges_recount(asset->failure);
@@ -275,7 +291,7 @@ static void process(haul_store *store, haul__asset *asset, unsigned news) {
         (news & (HAUL__NEWS_SHOWN | HAUL__NEWS_MODIFIED | HAUL__NEWS_DEPENDENCY_MODIFIED | HAUL__NEWS_RELOAD_FAILED));
     asset->was_busy = is_busy;
     for (haul__link *link = concerns_others ? asset->dependents.first : NULL; link; link = link->next)
-        pass_up(store, HAUL__CONTAINER(link, haul__edge, link), news, has_new_state && state == HAUL_READY);
+        pass_up(store, HAUL__CONTAINER(link, haul__edge, link), news, has_new_state ? state : HAUL_INVALID);
 }
 
 void haul__settle(haul_store *store) {

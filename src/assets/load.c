@@ -225,7 +225,9 @@ static bool start_derived(haul__load *load, const haul__address *address) {
     memcpy(locator, address->key, length);
     locator[length] = 0;
     asset->is_derived = true;
-    const haul_type *type = !is_part ? entry->loader.input : is_fragment ? NULL : asset->type;
+    const haul_type *type = !is_part      ? entry->loader.input
+                            : is_fragment ? haul__document_type(load->store, asset->type, asset->key)
+                                          : asset->type;
     if (link_to(load, locator, type, is_part, is_part ? HAUL__EDGE_PART_OF : HAUL__EDGE_NEEDS))
         await_inputs(load);
     return true;

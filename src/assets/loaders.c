@@ -50,6 +50,14 @@ const haul_type *haul__type_for(haul_store *store, const haul_type *requested, c
     return entry ? NULL : &haul_type_bytes;
 }
 
+const haul_type *haul__document_type(haul_store *store, const haul_type *type, const char *key) {
+    const haul__loader *entry = type ? haul__loader_for(store, type, key, NULL) : NULL;
+    if (!entry || !entry->loader.has_fragments)
+        return NULL;
+    const haul__loader *claimant = by_extension(store->loaders, NULL, key);
+    return (claimant ? claimant->loader.type == type : entry->loader.recognizes != NULL) ? NULL : type;
+}
+
 static const haul__loader *newest_of(const haul__loader *entry, const haul_type *type) {
     while (entry && entry->loader.type != type)
         entry = entry->older;

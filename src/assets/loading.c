@@ -232,6 +232,15 @@ static bool resolve_reference(const call *self, const char *reference, char *out
     return haul_locator_resolve(self->key + prefix, reference, out + prefix, HAUL_LOCATOR_MAX - prefix, error);
 }
 
+/* Its own Fragments are those of the document as this loader reads it, whichever one the extension would pick. */
+static const haul_type *type_to_ask_for(const call *self, const char *reference, const haul_type *type) {
+    haul_store *store = self->loading.store;
+    const haul_type *own =
+        reference && *reference == '#' ? haul__document_type(store, self->loader->type, self->key) : NULL;
+    const haul__loader *entry = own && type ? haul__loader_for(store, type, self->key, NULL) : NULL;
+    return own && !(entry && entry->loader.input) ? own : type;
+}
+
 /* Returns with the lock, also on failure. */
 static haul__edge *refer(call *self, const char *reference, const haul_type *type, haul__edge_kind kind) {
     haul__load *load = self->load;
@@ -240,7 +249,8 @@ static haul__edge *refer(call *self, const char *reference, const haul_type *typ
     haul_error refusal;
     haul__wish wish = {0};
     bool is_resolved = reference && resolve_reference(self, reference, locator, NULL);
-    haul__wish_resolve(load->store, is_resolved ? locator : reference, type, &wish, &address, &refusal);
+    haul__wish_resolve(load->store, is_resolved ? locator : reference, type_to_ask_for(self, reference, type), &wish,
+                       &address, &refusal);
     haul__lock(load->store->scheduler);
     if (self->is_finishing)
         return haul__error_set(&self->error, HAUL_ERROR_ARGUMENT,
@@ -263,7 +273,7 @@ haul_asset haul_loading_depend(haul_loading *loading, const char *reference, con
 const void *haul_loading_need(haul_loading *loading, const char *reference, const haul_type *type) {
     call *self = call_of(loading);
     haul__edge *edge = refer(self, reference, type, HAUL__EDGE_NEEDS);
-    if (edge && edge->to->state == HAUL_READY && edge->to->shown && !haul__is_busy(edge->to))
+    if (edge && edge->to->state == HAUL_READY && edge->to->shown && edge->standing == HAUL__SETTLED)
         haul__edge_pin(edge);
     const haul__load *pinned = edge ? edge->pinned : NULL;
     self->is_waiting |= edge && !pinned;

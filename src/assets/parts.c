@@ -110,6 +110,8 @@ void haul__part_resolve(haul__load *load, const haul__edge *edge) {
                                  ? (haul__part *)haul__named_find(&document->workshop->parts, name)
                                  : NULL;
     const haul__part *fragment = part && part->target ? part->target : part;
+    const haul_type *document_type = haul__document_type(load->store, asset->type, asset->key),
+                    *wanted = document_type ? NULL : asset->type;
     if (!mark) {
         take_part(load, document, part);
     } else if (!part && (!document->workshop || !document->workshop->order.size || !named->is_document)) {
@@ -122,12 +124,12 @@ void haul__part_resolve(haul__load *load, const haul__edge *edge) {
         fail_missing(load, document->workshop, name);
     } else if (part->rival) {
         fail_ambiguous(load, part);
-    } else if (asset->type && asset->type != fragment->type) {
+    } else if (wanted && wanted != fragment->type) {
         haul__error_set(&error, HAUL_ERROR_WRONG_TYPE, "its type is \"%s\", not \"%s\"; ask for that type, or for none",
                         fragment->type->name, asset->type->name);
         fail_part(load, &error);
-    } else if (part->target || asset->type) {
-        redirect(load, asset->key, path_length, fragment->named.name, NULL);
+    } else if (part->target || wanted) {
+        redirect(load, asset->key, path_length, fragment->named.name, document_type);
     } else {
         take_part(load, document, part);
     }
@@ -148,7 +150,8 @@ static bool list_parts(const haul_allocator *allocator, haul__workshop *document
 
 bool haul_fragment_at(haul_store *store, haul_asset handle, size_t index, haul_fragment *fragment) {
     const haul__asset *asset = haul__asset_of(store, handle);
-    const haul__load *load = !asset ? NULL : asset->shown ? asset->shown : asset->final ? asset->final->failure : NULL;
+    const haul__asset *end = asset ? haul__end_of(asset) : NULL;
+    const haul__load *load = !end ? NULL : asset->shown ? asset->shown : end->failure;
     const haul__edge *edge = load ? load->edges : NULL;
     while (edge && edge->kind != HAUL__EDGE_PART_OF)
         edge = edge->next;

@@ -51,7 +51,8 @@ haul_origin haul_origin_of(haul_store *store, haul_asset handle) {
 
 haul_asset haul_target(haul_store *store, haul_asset handle) {
     const haul__asset *asset = haul__asset_of(store, handle);
-    return asset && asset->final ? haul__handle_of(asset->final->slot) : (haul_asset){0};
+    const haul__asset *end = asset ? haul__end_of(asset) : NULL;
+    return end ? haul__handle_of(end->slot) : (haul_asset){0};
 }
 
 static size_t list(haul_store *store, bool aliases, haul_asset *handles, size_t capacity) {
@@ -60,7 +61,7 @@ static size_t list(haul_store *store, bool aliases, haul_asset *handles, size_t 
     for (uint32_t number = 1; number <= store->slots.used; number++) {
         const haul__slot *slot = haul__slot_at(&store->slots, number);
         const haul__asset *asset = slot->live ? slot->item : NULL;
-        if (!asset || asset->is_document || (asset->is_program_alias || asset->final != asset) != aliases ||
+        if (!asset || asset->is_document || (asset->is_program_alias || haul__alias_target(asset)) != aliases ||
             (asset->is_program_alias && !asset->is_named))
             continue;
         if (count++ < capacity)

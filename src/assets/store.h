@@ -24,7 +24,9 @@ typedef enum haul__edge_kind {
     HAUL__EDGE_DEPENDS, /* the value holds its handle */
     HAUL__EDGE_NEEDS,   /* the value is built from it; afterwards the edge is weak, and only hears of changes */
     HAUL__EDGE_PART_OF, /* a Fragment's document */
-    HAUL__EDGE_ALIAS
+    HAUL__EDGE_ALIAS,
+    HAUL__EDGE_REFUSED /* it would have closed a cycle; weak, so that the load that failed hears when that may be over
+                        */
 } haul__edge_kind;
 
 /* What an edge's target means to the load. */
@@ -137,7 +139,8 @@ struct haul__asset {
     const haul_type *type; /* NULL if the content or the document decides */
     haul__slot *slot;      /* while it has references */
     uint32_t references;   /* the program's, and strong edges' */
-    uint32_t holds;        /* the program's, and edges' from what the program reaches */
+    uint32_t holds;        /* the program's */
+    uint32_t held_edges;   /* those that come from what the program reaches */
     int priority;
     _Atomic haul_state state;
     uint32_t told_in, visited_in, place_in_family;
@@ -149,11 +152,12 @@ struct haul__asset {
     unsigned is_refused : 1; /* its Locator is bad, so `key` is as it was typed */
     unsigned is_derived : 1; /* it reads no bytes itself */
     unsigned is_stale : 1;   /* it must not be revived */
+    unsigned is_doubted : 1; /* nobody holds it, and its bytes may no longer be those that others were built from */
     unsigned never_bundles : 1, was_busy : 1, is_held : 1, is_modified : 1;
 
     /* Only the owner's thread changes these two, so it reads them without the lock. */
     haul__load *shown;  /* whose value haul_get gives: its own, or that at the end of its chain */
-    haul__asset *final; /* that end, or NULL if it is unbound */
+    haul__asset *final; /* that end, kept up only while there is a value; see haul__end_of */
 
     haul__load *result, *load, *failure;
     haul__list dependents;
@@ -223,6 +227,14 @@ static inline haul__asset *haul__alias_target(const haul__asset *asset) {
     return asset->result && asset->result->alias ? asset->result->alias->to : NULL;
 }
 
+/* The end of its chain, or NULL if that is unbound. A chain that is still growing would cost its length at each link if
+ * all its aliases were told, so one with no value is walked. */
+static inline const haul__asset *haul__end_of(const haul__asset *asset) {
+    while (!asset->shown && haul__alias_target(asset))
+        asset = haul__alias_target(asset);
+    return asset->shown ? asset->final : asset->is_program_alias ? NULL : asset;
+}
+
 /* asset.c: identity and references */
 
 typedef struct haul__wish {
@@ -256,6 +268,10 @@ bool haul__assets_sweep_one(haul_store *store);
 void haul__asset_hold(haul_store *store, haul__asset *asset);
 void haul__asset_let_go(haul_store *store, haul__asset *asset);
 
+/* ghosts.c. A ghost is the result, with no value, of an Asset that something was built from and nobody holds. */
+/* Gives the Asset one in place of its result and failure, if it needs one. */
+void haul__ghost_replace(haul_store *store, haul__asset *asset);
+
 /* changes.c */
 void haul__assets_changed(haul__sources *sources, const char *locator);
 void haul__assets_recatalogued(haul__sources *sources, haul__source *source);
@@ -266,7 +282,7 @@ void haul__instructed_remove(haul_store *store, haul__asset *asset);
 
 /* Takes over a reference to `to`, also on failure. A cycle is refused. */
 haul__edge *haul__edge_add(haul__load *from, haul__asset *to, haul__edge_kind kind, haul_error *error);
-haul__edge *haul__edge_add_weak(haul__load *from, haul__asset *to);
+haul__edge *haul__edge_add_weak(haul__load *from, haul__asset *to, haul__edge_kind kind);
 void haul__edge_pin(haul__edge *edge);
 void haul__edge_weaken(haul__edge *edge);
 void haul__edges_drop(haul__load *load);
@@ -323,6 +339,8 @@ const haul_error *haul__load_error(const haul__load *load);
 
 /* loaders.c, without the lock */
 const haul_type *haul__type_for(haul_store *store, const haul_type *requested, const char *key);
+/* `type` if, given for a Fragment, it names the loader of a document that would not be found without it. */
+const haul_type *haul__document_type(haul_store *store, const haul_type *type, const char *key);
 /* With no `bytes`, as far as the type and name tell. */
 const haul__loader *haul__loader_for(haul_store *store, const haul_type *type, const char *key,
                                      const haul_bytes *bytes);

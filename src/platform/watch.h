@@ -16,7 +16,8 @@ typedef enum haul__os_change {
 haul__os_watch *haul__os_watch_open(const haul_allocator *allocator, haul_error *error);
 void haul__os_watch_close(haul__os_watch *watch);
 
-/* `folder` is a real path. With `is_deep` it covers subfolders, later ones too, but not those that start with a dot. */
+/* `folder` is a real path. With `is_deep` it covers subfolders, later ones too, but not those that start with a dot,
+ * and goes on when the folder itself is replaced. */
 bool haul__os_watch_add(haul__os_watch *watch, const char *folder, bool is_deep, void *tag, haul_error *error);
 
 typedef void (*haul__os_listener)(void *user, void *tag, const char *name, haul__os_change change);

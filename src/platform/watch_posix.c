@@ -18,6 +18,7 @@ typedef struct tree {
     const char *root;
     void *tag;
     bool is_deep;
+    const struct tree *child; /* if set, this one only waits for that one's root to be made anew */
 } tree;
 
 /* Through links or after a move, one folder has several of these under the same descriptor. */
@@ -138,13 +139,20 @@ static bool descend(descent *self) {
     return self->ok && (cause.code != HAUL_ERROR_MEMORY || haul__fail_memory(self->error));
 }
 
-bool haul__os_watch_add(haul__os_watch *watch, const char *folder_path, bool is_deep, void *tag, haul_error *error) {
+static const tree *add_tree(haul__os_watch *watch, tree wanted, haul_error *error) {
     tree *added = haul__arena_alloc(watch->allocator, &watch->arena, sizeof *added);
-    if (!added || !(added->root = haul__arena_text(watch->allocator, &watch->arena, folder_path)))
-        return haul__fail_memory(error);
-    added->tag = tag;
-    added->is_deep = is_deep;
-    return descend(&(descent){.watch = watch, .tree = added, .start = "", .error = error});
+    if (!added || !(wanted.root = haul__arena_text(watch->allocator, &watch->arena, wanted.root)))
+        return (void)haul__fail_memory(error), NULL;
+    *added = wanted;
+    return descend(&(descent){.watch = watch, .tree = added, .start = "", .error = error}) ? added : NULL;
+}
+
+/* A build often deletes or swaps its whole output, which only the folder above hears of. */
+bool haul__os_watch_add(haul__os_watch *watch, const char *folder_path, bool is_deep, void *tag, haul_error *error) {
+    const tree *added = add_tree(watch, (tree){.root = folder_path, .tag = tag, .is_deep = is_deep}, error);
+    char parent[HAUL_LOCATOR_MAX];
+    (void)snprintf(parent, sizeof parent, "%.*s", (int)(haul__name_leaf(folder_path) - folder_path), folder_path);
+    return added && (!is_deep || add_tree(watch, (tree){.root = parent, .child = added}, error));
 }
 
 static bool handle(haul__os_watch *watch, const struct inotify_event *event, haul__os_listener listen, void *user,
@@ -161,16 +169,19 @@ static bool handle(haul__os_watch *watch, const struct inotify_event *event, hau
             return ok;
         folder *in = (folder *)node;
         char name[HAUL_LOCATOR_MAX];
+        const tree *child = in->tree->child;
+        bool is_new_folder = event->len && (event->mask & IN_ISDIR) && !is_gone;
         if (event->mask & IN_IGNORED)
             forget(watch, in);
-        else if (event->len && !(event->mask & IN_ISDIR))
+        else if (event->len && !(event->mask & IN_ISDIR) && !child)
             listen(user, in->tree->tag, join(name, in->name, event->name),
                    is_gone                                 ? HAUL__OS_GONE
                    : event->mask & (IN_MODIFY | IN_CREATE) ? HAUL__OS_WRITING
                                                            : HAUL__OS_WRITTEN);
-        else if (event->len && !is_gone && in->tree->is_deep && event->name[0] != '.')
-            ok = descend(&(descent){watch, in->tree, join(name, in->name, event->name), listen, user, error, true}) &&
-                 ok;
+        else if (is_new_folder && child && strcmp(event->name, haul__name_leaf(child->root)) == 0)
+            ok &= descend(&(descent){watch, child, "", listen, user, error, true});
+        else if (is_new_folder && in->tree->is_deep && event->name[0] != '.')
+            ok &= descend(&(descent){watch, in->tree, join(name, in->name, event->name), listen, user, error, true});
     }
 }
 

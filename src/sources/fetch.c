@@ -354,23 +354,14 @@ static void unblock(void *owner, const haul__fetched *fetched) {
         *self->error = *fetched->error;
 }
 
-bool haul__fetch_block(haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
-    enum { MOST_ALIASES = 64 };
-    for (int followed = 0; followed <= MOST_ALIASES; followed++) {
-        if (address->fragment_at < address->length)
-            return haul__fail_fragment(address->key, error);
-        blocked self = {.address = address, .bytes = bytes, .info = info, .error = error};
-        haul__fetch *fetch = haul__fetch_start(
-            address,
-            &(haul__fetch_options){
-                .priority = INT_MAX, .lane = HAUL__LANE_CALLER, .is_stat = !bytes, .on_end = unblock, .owner = &self});
-        if (!fetch)
-            return haul__fail_memory(error);
-        haul__block(scheduler_of(fetch), &fetch->ticket.job, &self.done);
-        if (!self.is_redirected)
-            return self.ok;
-    }
-    return haul__fail(error, HAUL_ERROR_CYCLE,
-                      "%s is part of a cycle, or of a chain of over %d aliases; correct " HAUL__CATALOG_NAME,
-                      haul__show(address->key).text, MOST_ALIASES);
+haul__step haul__fetch_block(haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
+    blocked self = {.address = address, .bytes = bytes, .info = info, .error = error};
+    haul__fetch *fetch = haul__fetch_start(
+        address,
+        &(haul__fetch_options){
+            .priority = INT_MAX, .lane = HAUL__LANE_CALLER, .is_stat = !bytes, .on_end = unblock, .owner = &self});
+    if (!fetch)
+        return (void)haul__fail_memory(error), HAUL__STEP_FAILED;
+    haul__block(scheduler_of(fetch), &fetch->ticket.job, &self.done);
+    return self.is_redirected ? HAUL__STEP_AGAIN : self.ok ? HAUL__STEP_DONE : HAUL__STEP_FAILED;
 }

@@ -77,7 +77,7 @@ haul__fetch *haul__fetch_start(const haul__address *address, const haul__fetch_o
 void haul__fetch_cancel(haul__fetch *fetch);
 void haul__fetch_raise(haul__fetch *fetch, int priority);
 
-/* Waits for it, and follows aliases in `address`. `bytes` is NULL for a stat. */
-bool haul__fetch_block(haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error);
+/* Waits for it. `bytes` is NULL for a stat. For an alias it gives HAUL__STEP_AGAIN, with the target in `address`. */
+haul__step haul__fetch_block(haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error);
 
 #endif

@@ -1,0 +1,84 @@
+/* What stays of an Asset that others were only built from: its name, where it came from, and what its bytes were. */
+#include "assets/store.h"
+
+static const haul__hash no_hash;
+
+static void report_change(const haul__load *ghost) {
+    if (ghost->asset)
+        haul__tell(ghost->store, ghost->asset, HAUL__NEWS_REBUILD);
+}
+
+static void compare_bytes(haul__job *job) {
+    haul__load *ghost = HAUL__CONTAINER(job, haul__load, job);
+    haul_store *store = ghost->store;
+    ghost->pins++;
+    haul__unlock(store->scheduler);
+    haul__hash hash = haul__hash_of(ghost->bytes.data, ghost->bytes.size);
+    haul_bytes_release(&ghost->bytes);
+    haul__lock(store->scheduler);
+    if (!haul__hash_equal(hash, ghost->hash))
+        report_change(ghost);
+    haul__load_unpin(ghost);
+    haul__settle(store);
+}
+
+static void on_fetched(void *owner, const haul__fetched *fetched) {
+    haul__load *ghost = owner;
+    ghost->fetch = NULL;
+    if (fetched->error || ghost->is_renamed != (fetched->redirect != NULL) ||
+        (fetched->redirect && (!ghost->edges || strcmp(ghost->edges->to->key, fetched->redirect->key) != 0))) {
+        report_change(ghost);
+    } else if (!fetched->redirect && !fetched->is_unchanged) {
+        ghost->bundle = fetched->bundle;
+        ghost->bytes = haul_bytes_retain(&fetched->bytes);
+        ghost->job.run = compare_bytes;
+        haul__job_queue(ghost->store->scheduler, &ghost->job);
+    }
+    haul__settle(ghost->store);
+}
+
+/* Finds out whether it has changed, without decoding it. False if that cannot be told. */
+static bool start_check(haul__load *ghost) {
+    haul__sources *sources = &ghost->store->sources;
+    haul__address address;
+    if ((ghost->is_renamed || !haul__hash_equal(ghost->hash, no_hash)) &&
+        haul__address_resolve(sources, sources->local, ghost->asset->key, &address, NULL))
+        ghost->fetch = haul__fetch_start(&address, &(haul__fetch_options){.lane = HAUL__LANE_ROUTE,
+                                                                          .never_bundles = ghost->asset->never_bundles,
+                                                                          .known = ghost->hash,
+                                                                          .on_end = on_fetched,
+                                                                          .owner = ghost});
+    return ghost->fetch != NULL;
+}
+
+static haul__load *ghost_of(haul_store *store, haul__asset *asset) {
+    const haul__load *result = asset->result;
+    haul__load *ghost = result && (result->edges || store->sources.watcher) ? haul__load_create(store, asset) : NULL;
+    if (!ghost)
+        return NULL;
+    ghost->hash = asset->failure ? no_hash : result->hash;
+    ghost->is_renamed = result->is_renamed && !asset->failure;
+    ghost->bundle = result->bundle;
+    /* A reload that failed knows of inputs that the last good value does not. */
+    const haul__load *loads[] = {result, asset->failure};
+    for (size_t i = 0; i < sizeof loads / sizeof(void *); i++)
+        for (const haul__edge *edge = loads[i] ? loads[i]->edges : NULL; edge; edge = edge->next)
+            if (edge->kind != HAUL__EDGE_DEPENDS && edge->kind != HAUL__EDGE_REFUSED)
+                haul__edge_add_weak(ghost, edge->to, HAUL__EDGE_NEEDS);
+    return ghost;
+}
+
+void haul__ghost_replace(haul_store *store, haul__asset *asset) {
+    bool is_wanted = asset->dependents.first && !store->is_closing;
+    haul__load *old = asset->result, *ghost = is_wanted ? ghost_of(store, asset) : NULL;
+    if (old && old->fetch) {
+        haul__fetch_cancel(old->fetch);
+        old->fetch = NULL;
+    }
+    haul__load_disown(old);
+    haul__load_disown(asset->failure);
+    asset->result = ghost;
+    asset->failure = NULL;
+    if (is_wanted && asset->is_doubted && !(ghost && start_check(ghost)))
+        haul__tell(store, asset, HAUL__NEWS_REBUILD);
+}
