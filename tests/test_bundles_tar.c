@@ -208,6 +208,36 @@ static void public_archives_give_the_expected_bytes(void **state) {
     }
 }
 
+static void *count_large_blocks(void *user, size_t size, size_t align) {
+    *(size_t *)user += size > 1000000;
+    return aligned_alloc(align, (size + align - 1) / align * align);
+}
+
+static void free_block(void *user, void *block, size_t size) {
+    (void)user, (void)size;
+    free(block);
+}
+
+static void a_stream_past_the_budget_reuses_its_blocks(void **state) {
+    rig *r = *state;
+    process_must(r->s, ARGV("truncate", "-s", "40M", "filler"), NULL);
+    scratch_write(r->s, "last", "last", 4);
+    process_must(r->s, ARGV("tar", "-caf", "local/long.tar.zst", "filler", "last"), NULL);
+    size_t large_blocks = 0;
+    haul_store *store = haul_open(scratch_path(r->s, "local/long.tar.zst"),
+                                  &(haul_options){.threads = HAUL_NO_THREADS,
+                                                  .bundle_memory = 5000000,
+                                                  .allocator = {count_large_blocks, free_block, &large_blocks}},
+                                  NULL);
+    require(store);
+    haul_bytes bytes;
+    require(haul_read(store, "last", &bytes, NULL) && bytes.size == 4);
+    assert_memory_equal(bytes.data, "last", 4);
+    haul_bytes_release(&bytes);
+    haul_close(store);
+    assert_in_range(large_blocks, 1, 4);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_tests(every_format_is_read_by_every_route),
@@ -216,6 +246,7 @@ int main(void) {
         rig_tests(a_stream_that_served_the_first_reports_a_modification),
         rig_test(macos_litter_is_no_asset),
         rig_test(public_archives_give_the_expected_bytes),
+        rig_test(a_stream_past_the_budget_reuses_its_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,8 +95,10 @@ static bool is_needed(const haul__spool_block *block) {
 }
 
 /* The oldest block goes first, but what `reading` has read ahead goes last, and from its far end: dropping the near
- * end would make a reader in sequence download everything again for each entry. True if it came to that. */
-static bool make_room(haul__sources *sources, const haul__contents *reading, size_t size) {
+ * end would make a reader in sequence download everything again for each entry. True if it came to that.
+ * `spare` gets the memory of an evicted block of `size`, since freeing and taking aligned blocks leaves holes in a
+ * heap. */
+static bool make_room(haul__sources *sources, const haul__contents *reading, size_t size, haul_bytes *spare) {
     bool is_crowded = false;
     while (sources->block_bytes + size > sources->block_budget) {
         haul__spool_block *victim = NULL;
@@ -112,6 +114,8 @@ static bool make_room(haul__sources *sources, const haul__contents *reading, siz
         is_crowded |= is_ahead;
         if (!victim)
             break;
+        if (!spare->owner && victim->bytes.size == size)
+            *spare = haul_bytes_retain(&victim->bytes);
         evict(victim);
     }
     return is_crowded;
@@ -155,10 +159,10 @@ haul_bytes haul__spool_result(haul__sources *sources, uint64_t size) {
 }
 
 void haul__spool_trim(haul__sources *sources) {
-    make_room(sources, NULL, 0);
+    make_room(sources, NULL, 0, &(haul_bytes){0});
 }
 
-static haul__spool_block *add_block(haul__contents *contents, size_t number, size_t size) {
+static haul__spool_block *add_block(haul__contents *contents, size_t number, size_t size, haul_bytes bytes) {
     haul__sources *sources = contents->sources;
     size_t count = HAUL__COUNT(contents->blocks, void *);
     haul__spool_block *block = haul__alloc_zeroed(sources->allocator, 1, sizeof *block);
@@ -166,10 +170,12 @@ static haul__spool_block *add_block(haul__contents *contents, size_t number, siz
     if (!block ||
         (number >= count &&
          !haul__buffer_append(sources->allocator, &contents->blocks, NULL, (number + 1 - count) * sizeof(void *))) ||
-        !haul__bytes_create(sources->allocator, allocated, &block->bytes)) {
+        (!bytes.owner && !haul__bytes_create(sources->allocator, allocated, &bytes))) {
+        haul_bytes_release(&bytes);
         haul__free(sources->allocator, block, sizeof *block);
         return NULL;
     }
+    block->bytes = bytes;
     block->bytes.size = size;
     block->contents = contents;
     block->number = number;
@@ -188,8 +194,9 @@ bool haul__spool_reserve(haul__contents *contents, uint64_t position, uint64_t t
     if (!block && !within) {
         /* A whole huge page costs less than the small pages of a third of one. */
         size_t size = total - position > HAUL__SPOOL_BLOCK / 3 ? HAUL__SPOOL_BLOCK : (size_t)(total - position);
-        room->is_crowded = make_room(contents->sources, contents, size);
-        if (!(block = add_block(contents, (size_t)(position / HAUL__SPOOL_BLOCK), size)))
+        haul_bytes spare = {0};
+        room->is_crowded = make_room(contents->sources, contents, size, &spare);
+        if (!(block = add_block(contents, (size_t)(position / HAUL__SPOOL_BLOCK), size, spare)))
             return false;
     }
     /* A block fills from its start. If that start is gone, these bytes are of no use. */
