@@ -245,6 +245,22 @@ static void a_bundle_must_lie_in_the_tree(void **state) {
     }
 }
 
+static void another_letter_case_does_not_search_past_a_link(void **state) {
+    rig *r = *state;
+    scratch_write(r->s, "elsewhere/secret", "secret", 6);
+    rig_write(r, "inner/plain", "plain");
+    require(symlink("../elsewhere", scratch_path(r->s, "local/out")) == 0);
+    require(symlink("inner", scratch_path(r->s, "local/in")) == 0);
+    require(symlink(".", scratch_path(r->s, "local/a")) == 0 && symlink(".", scratch_path(r->s, "local/A")) == 0);
+    rig_open(r, r->local, NULL);
+    assert_string_equal(rig_read(r, "IN/PLAIN").data, "plain");
+    const haul_error *error = rig_read_error(r, "OUT/SECRET");
+    assert_code(error, HAUL_ERROR_NOT_FOUND);
+    assert_lacks(error->message, "secret");
+    assert_code(rig_read_error(r, "a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/missing"),
+                HAUL_ERROR_NOT_FOUND);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_tests(no_spelling_climbs_out),
@@ -257,6 +273,7 @@ int main(void) {
         rig_test(writes_do_not_follow_links_out),
         rig_test(an_archive_does_not_lead_out),
         rig_test(a_bundle_must_lie_in_the_tree),
+        rig_test(another_letter_case_does_not_search_past_a_link),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,7 +72,8 @@ static void suggest(haul__folders *folders, const haul_request *request, char *r
     haul__suggestion_append(&near.suggestion, "check the name", error);
 }
 
-enum { MOST_VARIANTS = 4 };
+/* Links can make the spellings of a path exponentially many. */
+enum { MOST_VARIANTS = 4, MOST_FOLDERS_SEARCHED = 256 };
 
 typedef struct likes {
     char wanted[256], found[MOST_VARIANTS][256];
@@ -92,19 +93,26 @@ static void report_variant(haul_request *request, const char *path) {
         haul_request_variant(request, locator);
 }
 
+static bool leads_inside(const haul_request *request, const char *path) {
+    char real[HAUL_LOCATOR_MAX];
+    return resolve(request, path, real, NULL);
+}
+
 /* Tries each spelling of the part of `path` that starts at `at`, in place, since all are equally long. */
-static void report_variants_from(haul__folders *folders, haul_request *request, char *path, size_t at) {
+static void report_variants_from(haul__folders *folders, haul_request *request, char *path, size_t at,
+                                 size_t *searched) {
     likes like = {0};
     size_t length = strcspn(path + at, "/");
-    if (length >= sizeof like.wanted)
+    if (length >= sizeof like.wanted || ++*searched > MOST_FOLDERS_SEARCHED)
         return;
     memcpy(like.wanted, path + at, length);
     path[at] = 0;
-    haul__folders_visit(folders, path, like.wanted, keep_like, &like);
+    if (leads_inside(request, path))
+        haul__folders_visit(folders, path, like.wanted, keep_like, &like);
     for (size_t i = 0; i < like.count; i++) {
         memcpy(path + at, like.found[i], length);
         if (path[at + length])
-            report_variants_from(folders, request, path, at + length + 1);
+            report_variants_from(folders, request, path, at + length + 1, searched);
         else
             report_variant(request, path);
     }
@@ -123,7 +131,7 @@ static void report_variants(haul__folders *folders, haul_request *request, char 
         is_inside = may_reach(request, path);
         path[at] = first;
     }
-    report_variants_from(folders, request, path, at);
+    report_variants_from(folders, request, path, at, &(size_t){0});
 }
 
 static bool open_checked(haul__folders *folders, const haul_request *request, const char *path, open_file *opened,
