@@ -20,7 +20,8 @@ static bool append_block(const haul_allocator *allocator, haul__buffer *out, con
                          uint64_t size, char type) {
     uint8_t block[HAUL__TAR_BLOCK] = {0};
     const char *rest = prefix ? name + prefix + 1 : name;
-    memcpy(block, rest, HAUL__MIN(strlen(rest), HAUL__TAR_NAME_LENGTH));
+    for (size_t i = 0; i < HAUL__TAR_NAME_LENGTH && rest[i]; i++)
+        block[i] = (uint8_t)rest[i];
     memcpy(block + HAUL__TAR_PREFIX, name, prefix);
     put_octal(block + HAUL__TAR_MODE, 7, 0644);
     put_octal(block + HAUL__TAR_MODE + 8, 7, 0);

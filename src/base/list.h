@@ -19,8 +19,14 @@ static inline void haul__list_append(haul__list *list, haul__link *link) {
 }
 
 static inline void haul__list_remove(haul__list *list, haul__link *link) {
-    *(link == list->first ? &list->first : &link->previous->next) = link->next;
-    *(link == list->last ? &list->last : &link->next->previous) = link->previous;
+    if (link == list->first)
+        list->first = link->next;
+    if (link == list->last)
+        list->last = link->previous;
+    if (link->previous)
+        link->previous->next = link->next;
+    if (link->next)
+        link->next->previous = link->previous;
     *link = (haul__link){0};
 }
 

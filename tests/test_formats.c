@@ -1,0 +1,58 @@
+/* What a release wrote must open in every later one, so these files are never packed again. */
+#include "support/check.h"
+
+#include <haul/haul.h>
+
+#include <stdio.h>
+#include <string.h>
+
+static void assert_reads(haul_store *store, const char *locator, const void *expected, size_t size) {
+    haul_bytes bytes;
+    haul_error error;
+    if (!haul_read(store, locator, &bytes, &error))
+        fail_msg("%s", error.message);
+    assert_int_equal(bytes.size, size);
+    assert_memory_equal(bytes.data, expected, size);
+    haul_bytes_release(&bytes);
+}
+
+static void assert_whole(const char *source, bool has_large, haul_bundle_chooser use_bundle) {
+    haul_error error;
+    haul_store *store = haul_open(source, &(haul_options){.use_bundle = use_bundle}, &error);
+    if (!store)
+        fail_msg("%s", error.message);
+    haul_listing listing;
+    assert_true(haul_list(store, "", &listing, NULL));
+    assert_int_equal(listing.count, has_large ? 5 : 4);
+    const char *long_name = listing.locators[has_large ? 2 : 1];
+    assert_int_equal(strlen(long_name), 239);
+    assert_reads(store, long_name, "long", 4);
+    assert_reads(store, "empty", "", 0);
+    assert_reads(store, "asset:///#first", "small", 5);
+
+    static uint8_t expected[270000];
+    uint32_t seed = 1;
+    for (size_t i = 0; i < 2000; i++)
+        expected[i] = (uint8_t)((seed = seed * 1103515245 + 12345) >> 24);
+    assert_reads(store, "noise.bin", expected, 2000);
+    for (size_t i = 0; i < sizeof expected; i++)
+        expected[i] = (uint8_t)(i % 251);
+    if (has_large)
+        assert_reads(store, "level/large.bin", expected, sizeof expected);
+    haul_listing_release(&listing);
+    haul_close(store);
+}
+
+static void format_1_opens_whole(void **state) {
+    (void)state;
+    assert_whole(HAUL_FIXTURES_DIR "/format-1/release", true, NULL);
+    assert_whole(HAUL_FIXTURES_DIR "/format-1/lone.tar.zst", true, NULL);
+    assert_whole(HAUL_FIXTURES_DIR "/format-1/lone.tar", false, NULL);
+    assert_whole(HAUL_FIXTURES_DIR "/format-1/stored", false, NULL);
+    assert_whole(HAUL_FIXTURES_DIR "/format-1/stored", false, HAUL_BUNDLE_NEVER);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(format_1_opens_whole)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
