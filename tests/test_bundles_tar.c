@@ -7,6 +7,7 @@
 
 #include <jansson.h>
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -238,6 +239,26 @@ static void a_stream_past_the_budget_reuses_its_blocks(void **state) {
     assert_in_range(large_blocks, 1, 4);
 }
 
+static void a_pipe_past_the_budget_keeps_what_fits_and_explains_the_rest(void **state) {
+    rig *r = *state;
+    process_must(r->s, ARGV("truncate", "-s", "20M", "filler"), NULL);
+    scratch_write(r->s, "first", "first", 5);
+    process_must(r->s, ARGV("tar", "-cf", "long.tar", "first", "filler"), NULL);
+    int saved = dup(STDIN_FILENO);
+    int archive = open(scratch_path(r->s, "long.tar"), O_RDONLY);
+    require(saved >= 0 && archive >= 0 && dup2(archive, STDIN_FILENO) >= 0);
+    rig_open(r, "stdio://in", &(haul_options){.bundle_memory = 5000000});
+    assert_string_equal(rig_list(r, ""), "filler first ");
+    const haul_error *error = rig_read_error(r, "filler");
+    assert_code(error, HAUL_ERROR_LIMIT);
+    assert_contains(error->message, "only once");
+    assert_string_equal(rig_read(r, "first").data, "first");
+    rig_close(r);
+    dup2(saved, STDIN_FILENO);
+    close(saved);
+    close(archive);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_tests(every_format_is_read_by_every_route),
@@ -247,6 +268,7 @@ int main(void) {
         rig_test(macos_litter_is_no_asset),
         rig_test(public_archives_give_the_expected_bytes),
         rig_test(a_stream_past_the_budget_reuses_its_blocks),
+        rig_tests(a_pipe_past_the_budget_keeps_what_fits_and_explains_the_rest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

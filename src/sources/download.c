@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { SCRATCH = 256 * 1024 };
 
@@ -298,6 +299,13 @@ static uint64_t first_needed(const haul__bundle *bundle) {
 static void start(haul__bundle *bundle, int priority) {
     static const haul__sink sink = {begin, room, take, finish};
     haul__sources *sources = bundle->source->sources;
+    /* A second pass over a pipe would start in its middle, and cost what the first one brought. */
+    if (bundle->position && strcmp(bundle->port->scheme, "stdio") == 0) {
+        haul_error error = {HAUL_ERROR_LIMIT, "a pipe can be read only once, and this part is not in memory; save the "
+                                              "archive to a file, or raise haul_options.bundle_memory"};
+        haul__bundle_fail(bundle, bundle->failure ? bundle->failure : &error);
+        return;
+    }
     haul__download *self = haul__alloc_zeroed(sources->allocator, 1, sizeof *self);
     haul__transfer *transfer =
         self ? haul__transfer_create(&sources->ports, bundle->port, HAUL_OPERATION_READ, bundle->locator, priority)
