@@ -229,6 +229,17 @@ static void an_archive_may_be_overwritten_while_it_is_open(void **state) {
     }
 }
 
+static void a_name_appended_to_an_open_tar_is_found(void **state) {
+    rig *r = *state;
+    scratch_write_text(r->s, "input/old", "old");
+    blob added = scratch_random(r->s, 1, 20000);
+    scratch_write(r->s, "input/new", added.data, added.size);
+    process_must(r->s, ARGV("tar", "-cf", "grown.tar", "-C", "input", "old"), NULL);
+    rig_open(r, scratch_path(r->s, "grown.tar"), NULL);
+    process_must(r->s, ARGV("tar", "-rf", "grown.tar", "-C", "input", "new"), NULL);
+    assert_blob_equal(rig_read(r, "new"), added);
+}
+
 /* A hostile index has sound checksums. */
 static void a_chunk_outside_its_entry_is_refused(void **state) {
     rig *r = *state;
@@ -263,6 +274,7 @@ int main(void) {
         rig_tests(damage_to_a_foreign_tar_is_named),
         rig_tests(a_tar_that_was_changed_after_packing_is_scanned),
         rig_tests(an_archive_may_be_overwritten_while_it_is_open),
+        rig_test(a_name_appended_to_an_open_tar_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -67,6 +67,15 @@ static void names_are_aliases_and_never_hide_an_index(void **state) {
     assert_contains(shared->message, "Material1");
 }
 
+static void a_model_asked_for_by_type_may_have_any_extension(void **state) {
+    rig *r = *state;
+    put_glb(r, "m.json", tree_of(r, sample_json));
+    open_model(r, tree_of(r, sample_json));
+    haul_asset whole = haul_load(r->store, "m.json", &(haul_load_options){.type = &haul_type_gltf});
+    assert_string_equal(GET(mesh, ((const haul_gltf *)value_of(r, whole, &haul_type_gltf))->meshes[0])->item.name,
+                        "Body");
+}
+
 static void three_mistakes_give_three_errors(void **state) {
     rig *r = *state;
     rig_write(r, "bad.glb", "glTF, but not really");
@@ -243,6 +252,7 @@ static void a_changed_buffer_reaches_what_was_made_from_it(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_test(names_are_aliases_and_never_hide_an_index),
+        rig_test(a_model_asked_for_by_type_may_have_any_extension),
         rig_test(three_mistakes_give_three_errors),
         rig_tests(a_model_is_read_once_and_parsed_once),
         rig_test(references_are_spelled_as_locators_are),

@@ -79,6 +79,9 @@ static void a_missing_source_is_an_error(void **state) {
     assert_int_equal(r->mock.closed, 1);
     assert_null(rig_try_open(r, "unheard-of://x", NULL, &error));
     assert_contains(error.message, "unheard-of");
+    assert_null(rig_try_open(r, "host.example/game?token=secret", NULL, &error));
+    assert_contains(error.message, "https://");
+    assert_null(strstr(error.message, "secret"));
 }
 
 static void holders_share_one_load_and_the_last_frees_it(void **state) {

@@ -320,11 +320,26 @@ static haul__step wait_for_name(haul__ticket *ticket, haul_error *error) {
     return wait_in(ticket, &bundle->waiting, error);
 }
 
+static bool was_overwritten(haul__contents *contents, haul_error *error) {
+    haul__medium medium;
+    if (!contents->is_file)
+        return false;
+    if (!haul__contents_acquire(contents, &medium, error))
+        return !error->code;
+    haul__unlock(contents->sources->scheduler);
+    bool has_changed = haul__contents_changed(contents, &medium);
+    haul__lock(contents->sources->scheduler);
+    haul__contents_let_go(contents);
+    return has_changed;
+}
+
 static haul__step find_scanned(haul__ticket *ticket, haul_error *error) {
     haul__contents *contents = ticket->contents;
     const haul__member *member = (haul__member *)haul__named_find(&contents->members, ticket->wanted.name);
     if (!contents->is_complete && (!member || ticket->bundle->port->protocol.open))
         return wait_for_name(ticket, error);
+    if (!member && was_overwritten(contents, error))
+        return haul__ticket_start_over(ticket, error);
     if (!member) {
         if (!haul__named_variants(contents->sources->allocator, &contents->members, ticket->wanted.name,
                                   &ticket->variants))

@@ -106,7 +106,7 @@ static bool add_contents(lister *self, haul__contents *contents) {
     if (unreadable) {
         haul_error warning;
         haul__error_set(&warning, HAUL_OK,
-                        "%s: %zu symbolic links or sparse files are not listed; unpack it and run haul pack",
+                        "%s: symbolic links and sparse files are not listed (%zu); unpack it and run haul pack",
                         haul__show(contents->bundle->locator).text, unreadable);
         haul__warn(self->sources, warning.message);
     }

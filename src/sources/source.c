@@ -98,11 +98,16 @@ static bool find_kind(haul__source *source, const char *locator, bool *is_archiv
     *is_archive = names_archive(source->root);
     if (source->port->protocol.remote)
         return true;
+    /* A URL typed without its scheme has become a path, whose "?" may start a token. */
+    const char *query = strstr(source->root, "%3F");
     haul__outcome outcome;
     if (haul__transfer_block(
             haul__transfer_create(&source->sources->ports, source->port, HAUL_OPERATION_STAT, locator, INT_MAX),
             &outcome))
         *is_archive = !outcome.description.is_folder;
+    else if (outcome.error.code == HAUL_ERROR_NOT_FOUND && query)
+        return haul__fail(error, HAUL_ERROR_NOT_FOUND, "cannot find %.*s?...; if it is a URL, start it with https://",
+                          (int)(query - source->root), source->root);
     else if (outcome.error.code != HAUL_ERROR_UNSUPPORTED &&
              (outcome.error.code != HAUL_ERROR_NOT_FOUND || source->port->protocol.open))
         return haul__fail(error, outcome.error.code, "%s; name a folder, an archive or a URL", outcome.error.message);
