@@ -1,6 +1,8 @@
 /* Handles, their lifetime, callbacks and events. */
 #include "support/rig.h"
 
+#include <string.h>
+
 #include <haul/text.h>
 
 #include <stdlib.h>
