@@ -91,6 +91,19 @@ static void a_requested_type_decides_the_document_of_a_fragment(void **state) {
     assert_int_equal(nodes.parses, 1);
 }
 
+static void progress_counts_the_bytes_of_a_document_once(void **state) {
+    rig *r = *state;
+    rig_write(r, "m.doc", model);
+    mock_file *file = mock_watch(&r->mock, "m.doc");
+    file->hold_at = 10;
+    haul_store *store = node_open(r, MOCK_SOURCE, NULL);
+    haul_group group = haul_group_load(store, LIST("m.doc", "m.doc#Mesh0"), 2, NULL);
+    rig_until(r, haul_group_progress(store, group).bytes_done == 10);
+    file->hold_at = SIZE_MAX;
+    assert_int_equal(haul_group_wait(store, group, PATIENCE_MS), HAUL_READY);
+    assert_int_equal(haul_group_progress(store, group).bytes_done, strlen(model));
+}
+
 static void each_fault_has_an_error_of_its_own(void **state) {
     rig *r = *state;
     rig_write(r, "m.doc", model);
@@ -220,6 +233,7 @@ int main(void) {
         rig_tests(a_sniffed_file_reloads_also_as_another_type),
         rig_tests(costly_fragments_are_made_on_demand_and_freed_on_their_own),
         rig_tests(a_requested_type_decides_the_document_of_a_fragment),
+        rig_tests(progress_counts_the_bytes_of_a_document_once),
         rig_tests(each_fault_has_an_error_of_its_own),
         rig_tests(fragments_are_listed_with_their_aliases),
         rig_tests(names_are_bound_again_on_every_reload),

@@ -183,6 +183,21 @@ static void a_failed_input_fails_the_load_until_it_is_tried_again(void **state) 
     assert_text(r, load_ready(r, "a.node"), "a b c");
 }
 
+static void an_input_whose_reload_failed_is_followed_after_its_holder_leaves(void **state) {
+    rig *r = *state;
+    haul_store *store = node_open(r, r->local, NULL);
+    put(r, "a.node", "a need:b.node");
+    put(r, "b.node", "old");
+    haul_asset b = load_ready(r, "mem://b.node"), a = load_ready(r, "mem://a.node");
+    put(r, "b.node", "need:c.node");
+    rig_until(r, haul_error_of(store, b));
+    haul_release(store, b);
+    drain(r);
+    assert_text(r, a, "a old");
+    put(r, "c.node", "c");
+    until_text(r, a, "a c");
+}
+
 static void a_reference_cannot_leave_the_tree(void **state) {
     rig *r = *state;
     scratch_write_text(r->s, "outside.node", "outside");
@@ -229,6 +244,20 @@ static void a_cycle_recovers_wherever_it_is_cut(void **state) {
         until_state(r, a, HAUL_READY);
         until_state(r, b, HAUL_READY);
     }
+}
+
+static void an_edit_that_builds_two_values_from_each_other_is_a_cycle(void **state) {
+    rig *r = *state;
+    haul_store *store = node_open(r, r->local, NULL);
+    put(r, "a.node", "a need:b.node");
+    put(r, "b.node", "b");
+    haul_asset b = load_ready(r, "mem://b.node"), a = load_ready(r, "mem://a.node");
+    put(r, "b.node", "b need:a.node");
+    rig_until(r, haul_error_of(store, b));
+    assert_code(haul_error_of(store, b), HAUL_ERROR_CYCLE);
+    assert_text(r, a, "a b");
+    put(r, "a.node", "a");
+    until_text(r, b, "b a");
 }
 
 static void a_dependency_can_turn_round(void **state) {
@@ -309,9 +338,11 @@ int main(void) {
         rig_tests(a_redirect_makes_an_alias),
         rig_tests(a_failed_dependency_shows_the_chain_and_leaves_the_value),
         rig_tests(a_failed_input_fails_the_load_until_it_is_tried_again),
+        rig_tests(an_input_whose_reload_failed_is_followed_after_its_holder_leaves),
         rig_tests(a_reference_cannot_leave_the_tree),
         rig_tests(a_cycle_fails_with_its_chain_and_is_freed),
         rig_tests(a_cycle_recovers_wherever_it_is_cut),
+        rig_tests(an_edit_that_builds_two_values_from_each_other_is_a_cycle),
         rig_tests(a_dependency_can_turn_round),
         rig_tests(a_change_is_told_to_each_dependent_once),
         rig_tests(a_reload_keeps_the_old_value_until_its_new_dependencies_are_there),

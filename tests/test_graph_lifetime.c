@@ -213,6 +213,22 @@ static void closing_in_the_midst_of_it_leaks_nothing(void **state) {
     }
 }
 
+static void closing_while_a_freed_input_is_looked_up_again_leaks_nothing(void **state) {
+    rig *r = *state;
+    rig_write(r, "haul.json", "{\"variants\": {\"t.node\": {\"fr\": \"fr.node\"}}}");
+    rig_write(r, "t.node", "title");
+    rig_write(r, "fr.node", "titre");
+    mock_file *plain = mock_watch(&r->mock, "t.node");
+    plain->hold_at = 0;
+    haul_store *store = node_open(r, MOCK_SOURCE, &(haul_options){.preferences = LIST("fr")});
+    rig_ready(r, load_as(r, "t.node", &gpu_type));
+    drain(r);
+    assert_true(haul_prefer(store, NULL, NULL));
+    rig_until(r, plain->reads == 1);
+    rig_close(r);
+    assert_int_equal(plain->cancelled, 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_test(an_urgent_asset_and_its_dependency_go_next),
@@ -228,6 +244,7 @@ int main(void) {
         rig_tests(the_budget_counts_what_only_unused_assets_reach),
         rig_tests(a_kept_asset_is_never_out_of_date),
         rig_tests(closing_in_the_midst_of_it_leaks_nothing),
+        rig_tests(closing_while_a_freed_input_is_looked_up_again_leaks_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

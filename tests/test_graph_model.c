@@ -1,5 +1,5 @@
-/* A seeded mix of everything, checked against a model that just evaluates the files. A file refers only to later ones,
- * or to the first alias, which leads to the later half; so there is no cycle. */
+/* A seeded mix of everything, checked against a model that just evaluates the files. A sound file refers only to later
+ * ones, or to the first alias, which leads to the later half; so only a fault makes a cycle. */
 #include "support/node.h"
 
 #include <stdio.h>
@@ -10,11 +10,13 @@ enum { FILES = 6, ALIASES = 3, HOLDS = 8, SEEDS = 150, STEPS = 120 };
 
 typedef enum relation { NONE, DEPENDS, NEEDS, REDIRECTS, NEEDS_FRAGMENT, RELATIONS } relation;
 
+typedef enum fault { SOUND, FAILS, ABSENT, LOOKS_BACK, FAULTS } fault;
+
 typedef struct file {
     relation kind;
     size_t other;
     unsigned version;
-    bool is_broken, is_absent;
+    fault fault;
 } file;
 
 typedef struct hold {
@@ -36,14 +38,14 @@ static const char *locator_of(model *m, size_t name) {
 
 static void save(model *m, size_t index) {
     const file *f = &m->files[index];
-    const char *const words[] = {"", "dep:", "need:", "to:"};
+    const char *const words[] = {"", "dep:", "need:", "to:", "need:"};
+    size_t other = f->fault == LOOKS_BACK ? random_below(&m->random, index + 1) : f->other;
     const char *reference = f->kind == NONE ? ""
-                            : f->kind == NEEDS_FRAGMENT
-                                ? scratch_format(m->r->s, "need:%zu.doc#Name", f->other)
-                                : scratch_format(m->r->s, "%s%zu.node", words[f->kind], f->other);
+                                            : scratch_format(m->r->s, "%s%zu%s", words[f->kind], other,
+                                                             f->kind == NEEDS_FRAGMENT ? ".doc#Name" : ".node");
     put(m->r, scratch_format(m->r->s, "%zu.node", index),
-        f->is_broken ? "fail" : scratch_format(m->r->s, "%u %s", f->version, reference));
-    if (f->is_broken && f->is_absent)
+        f->fault == FAILS ? "fail" : scratch_format(m->r->s, "%u %s", f->version, reference));
+    if (f->fault == ABSENT)
         assert_true(haul_remove(m->r->store, locator_of(m, index), NULL));
 }
 
@@ -60,8 +62,7 @@ static void rewrite(model *m, size_t index) {
     f->kind = later ? (relation)random_below(&m->random, RELATIONS) : NONE;
     f->other = later ? index + 1 + random_below(&m->random, later) : 0;
     f->version = ++m->version;
-    f->is_broken = !random_below(&m->random, 6);
-    f->is_absent = random_below(&m->random, 2);
+    f->fault = random_below(&m->random, 3) ? SOUND : (fault)random_below(&m->random, FAULTS);
     save(m, index);
 }
 
@@ -91,8 +92,8 @@ static bool agrees(model *m, haul_asset asset, size_t name) {
 /* With every file mended, each holder must come to see what the files say, without asking again. */
 static void converge(model *m) {
     for (size_t i = 0; i < FILES; i++)
-        if (m->files[i].is_broken) {
-            m->files[i].is_broken = false;
+        if (m->files[i].fault) {
+            m->files[i].fault = SOUND;
             save(m, i);
         }
     double until = rig_now_ms() + PATIENCE_MS;
@@ -108,9 +109,12 @@ static void converge(model *m) {
 static void retarget(model *m, size_t index) {
     size_t name = index ? random_below(&m->random, FILES + index) : FILES / 2 + random_below(&m->random, FILES / 2);
     haul_asset target = load(m->r, locator_of(m, name));
-    point(m->r, m->aliases[index].asset, target);
+    haul_error error;
+    if (haul_alias_set(m->r->store, m->aliases[index].asset, target, &error))
+        m->aliases[index].name = name;
+    else
+        assert_code(&error, HAUL_ERROR_CYCLE);
     haul_release(m->r->store, target);
-    m->aliases[index].name = name;
 }
 
 static void step(model *m) {
@@ -132,6 +136,7 @@ static void step(model *m) {
         rewrite(m, name % FILES);
     } else if (choice < 13) {
         save_document(m, name % FILES);
+        save(m, random_below(&m->random, FILES));
     } else if (choice < 18) {
         /* Each of these does about one item. */
         for (size_t count = random_below(&m->random, 12); count; count--)
@@ -168,16 +173,16 @@ static void holders_come_to_see_what_the_model_says(void **state) {
     rig *r = *state;
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         model m = {.r = r, .seed = seed, .random = seed};
-        node_open(r, r->local, &(haul_options){.asset_memory = seed % 3 * 2000});
+        node_open(r, r->local, &(haul_options){.asset_memory = seed % 3 * 2000, .watch = seed / 2 % 2});
+        for (size_t i = 0; i < ALIASES; i++) {
+            m.aliases[i].asset = haul_alias(r->store, locator_of(&m, FILES + i));
+            retarget(&m, i);
+        }
         for (size_t i = 0; i < FILES; i++) {
             rewrite(&m, i);
             save_document(&m, i);
         }
         save_document(&m, FILES);
-        for (size_t i = 0; i < ALIASES; i++) {
-            m.aliases[i].asset = haul_alias(r->store, locator_of(&m, FILES + i));
-            retarget(&m, i);
-        }
         visitor *other = scratch_alloc(r->s, sizeof *other);
         *other = (visitor){.store = r->store, .random = seed};
         bool is_visited = r->mode != RIG_NO_THREADS && seed % 2;

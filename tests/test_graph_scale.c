@@ -63,6 +63,23 @@ static void a_chain_of_files_loads_fails_recovers_and_goes(void **state) {
     }
 }
 
+static void a_chain_whose_every_link_is_held_is_built_again(void **state) {
+    rig *r = *state;
+    haul_store *store = node_open(r, r->local, NULL);
+    haul_asset top = {0};
+    for (int i = 0; i < LENGTH; i++) {
+        char name[32], text[32];
+        snprintf(name, sizeof name, "mem://%d.node", i);
+        snprintf(text, sizeof text, "need:%d.node", i - 1);
+        put(r, name + strlen("mem://"), i ? text : "one");
+        top = load_ready(r, name);
+    }
+    put(r, "0.node", "two");
+    haul_update(store, 0);
+    assert_text(r, top, "two");
+    assert_int_equal(nodes.made, 2 * LENGTH);
+}
+
 static void expect_text_or_no_memory(rig *r, haul_asset asset, const char *text) {
     haul_state state = haul_wait(r->store, asset, PATIENCE_MS);
     assert_int_not_equal(state, HAUL_LOADING);
@@ -131,6 +148,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         rig_test(each_allocation_fails_in_turn),
         rig_test(a_chain_of_aliases_is_set_from_either_end),
+        rig_test(a_chain_whose_every_link_is_held_is_built_again),
         rig_test(a_chain_of_files_loads_fails_recovers_and_goes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -52,18 +52,23 @@ static haul__asset *take(search *self) {
     return self->next < HAUL__COUNT(self->visits, visit) ? HAUL__ITEMS(self->visits, visit)[self->next++].asset : NULL;
 }
 
+/* Values that were built from each other would be built again in turn without end, though neither holds the other. */
+static bool counts(const haul__edge *edge) {
+    return !edge->is_weak || edge->kind == HAUL__EDGE_NEEDS;
+}
+
 static void go_down(search *self, const haul__asset *asset) {
     const haul__load *loads[] = {asset->result, asset->load, asset->failure};
     for (size_t i = 0; i < sizeof loads / sizeof(void *); i++)
         for (const haul__edge *edge = loads[i] ? loads[i]->edges : NULL; edge; edge = edge->next)
-            if (!edge->is_weak)
+            if (counts(edge))
                 reach(self, edge->to);
 }
 
 static void go_up(search *self, const haul__asset *asset) {
     for (const haul__link *link = asset->dependents.first; link; link = link->next) {
         const haul__edge *edge = HAUL__CONTAINER(link, haul__edge, link);
-        if (!edge->is_weak && edge->from->asset)
+        if (counts(edge) && edge->from->asset)
             reach(self, edge->from->asset);
     }
 }
@@ -82,6 +87,7 @@ static bool may_close_cycle(haul_store *store, haul__asset *from, haul__asset *t
     bool may = (below && above) || down.is_exhausted || up.is_exhausted;
     haul__buffer_free(store->allocator, &down.visits);
     haul__buffer_free(store->allocator, &up.visits);
+    store->search++;
     return may;
 }
 

@@ -56,21 +56,29 @@ static haul__load *ghost_of(haul_store *store, haul__asset *asset) {
     haul__load *ghost = result && (result->edges || store->sources.watcher) ? haul__load_create(store, asset) : NULL;
     if (!ghost)
         return NULL;
-    ghost->hash = asset->failure ? no_hash : result->hash;
-    ghost->is_renamed = result->is_renamed && !asset->failure;
+    ghost->hash = result->hash;
+    ghost->is_renamed = result->is_renamed;
     ghost->bundle = result->bundle;
-    /* A reload that failed knows of inputs that the last good value does not. */
-    const haul__load *loads[] = {result, asset->failure};
-    for (size_t i = 0; i < sizeof loads / sizeof(void *); i++)
-        for (const haul__edge *edge = loads[i] ? loads[i]->edges : NULL; edge; edge = edge->next)
-            if (edge->kind != HAUL__EDGE_DEPENDS && edge->kind != HAUL__EDGE_REFUSED)
-                haul__edge_add_weak(ghost, edge->to, HAUL__EDGE_NEEDS);
+    for (const haul__edge *edge = result->edges; edge; edge = edge->next)
+        if (edge->kind != HAUL__EDGE_DEPENDS && edge->kind != HAUL__EDGE_REFUSED)
+            haul__edge_add_weak(ghost, edge->to, HAUL__EDGE_NEEDS);
     return ghost;
+}
+
+/* A cycle that led through it ends with it. */
+static void retry_refused(haul_store *store, const haul__asset *asset) {
+    for (const haul__link *link = asset->dependents.first; link; link = link->next) {
+        const haul__edge *edge = HAUL__CONTAINER(link, haul__edge, link);
+        if (edge->kind == HAUL__EDGE_REFUSED && edge->from->asset && !edge->from->is_running && edge->from->error)
+            haul__tell(store, edge->from->asset, HAUL__NEWS_REBUILD);
+    }
 }
 
 void haul__ghost_replace(haul_store *store, haul__asset *asset) {
     bool is_wanted = asset->dependents.first && !store->is_closing;
     haul__load *old = asset->result, *ghost = is_wanted ? ghost_of(store, asset) : NULL;
+    /* After a reload that failed, what was built from it has to wait for the repair itself. */
+    bool is_outdated = old && asset->failure;
     if (old && old->fetch) {
         haul__fetch_cancel(old->fetch);
         old->fetch = NULL;
@@ -79,6 +87,7 @@ void haul__ghost_replace(haul_store *store, haul__asset *asset) {
     haul__load_disown(asset->failure);
     asset->result = ghost;
     asset->failure = NULL;
-    if (is_wanted && asset->is_doubted && !(ghost && start_check(ghost)))
+    retry_refused(store, asset);
+    if (is_wanted && (is_outdated || (asset->is_doubted && !(ghost && start_check(ghost)))))
         haul__tell(store, asset, HAUL__NEWS_REBUILD);
 }

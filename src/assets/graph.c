@@ -71,9 +71,26 @@ static haul__edge *attach(haul__load *from, haul__asset *to, haul__edge_kind kin
     return edge;
 }
 
+/* Looks from both ends in step, since either may have very many edges. */
+haul__edge *haul__edge_between(const haul__load *load, const haul__asset *target, haul__edge_kind kind) {
+    const haul__link *link = target->dependents.last;
+    for (haul__edge *edge = load->edges; edge && link; edge = edge->next, link = link->previous) {
+        haul__edge *other = HAUL__CONTAINER(link, haul__edge, link);
+        if (edge->to == target && edge->kind == kind)
+            return edge;
+        if (other->from == load && other->kind == kind)
+            return other;
+    }
+    return NULL;
+}
+
 haul__edge *haul__edge_add(haul__load *from, haul__asset *to, haul__edge_kind kind, haul_error *error) {
     haul__edge *edge = NULL;
-    if (!haul__check_for_cycle(from->store, from->asset, to, error)) {
+    /* Most edges of a reload are there already, and so close no cycle. */
+    const haul__load *result = from->asset->result, *failure = kind == HAUL__EDGE_NEEDS ? from->asset->failure : NULL;
+    bool is_known =
+        (result && haul__edge_between(result, to, kind)) || (failure && haul__edge_between(failure, to, kind));
+    if (!is_known && !haul__check_for_cycle(from->store, from->asset, to, error)) {
         if (to != from->asset)
             haul__edge_add_weak(from, to, HAUL__EDGE_REFUSED);
     } else if (!(edge = attach(from, to, kind, false))) {
@@ -169,8 +186,8 @@ static void pass_up(haul_store *store, haul__edge *edge, unsigned news, haul_sta
     /* A Fragment that has no value is loading whenever its document is. */
     bool may_recover =
         new_state == HAUL_READY || (new_state == HAUL_LOADING && edge->kind == HAUL__EDGE_PART_OF && !owner->shown);
-    if (has_failed && (is_input || edge->kind == HAUL__EDGE_REFUSED) &&
-        (may_recover || (news & (HAUL__NEWS_MODIFIED | HAUL__NEWS_SHOWN))))
+    unsigned changes = HAUL__NEWS_MODIFIED | HAUL__NEWS_SHOWN | (is_input ? 0 : HAUL__NEWS_DEPENDENCY_MODIFIED);
+    if (has_failed && (is_input || edge->kind == HAUL__EDGE_REFUSED) && (may_recover || (news & changes)))
         haul__tell(store, owner, HAUL__NEWS_REBUILD);
     if (owner->failure == load || edge->kind == HAUL__EDGE_REFUSED)
         return;
@@ -214,9 +231,9 @@ static void reload(haul_store *store, haul__asset *asset, unsigned news) {
         return;
     asset->visited_in = store->search;
     for (haul__link *link = asset->dependents.first; link; link = link->next) {
-        haul__asset *owner = HAUL__CONTAINER(link, haul__edge, link)->from->asset;
-        if (owner)
-            haul__tell(store, owner, HAUL__NEWS_REBUILD);
+        const haul__edge *edge = HAUL__CONTAINER(link, haul__edge, link);
+        if (edge->from->asset && edge->kind != HAUL__EDGE_DEPENDS && edge->kind != HAUL__EDGE_ALIAS)
+            haul__tell(store, edge->from->asset, HAUL__NEWS_REBUILD);
     }
 }
 

@@ -10,10 +10,11 @@ static void count(haul__group *group, const haul__asset *asset, int sign) {
     haul_state state = asset->state;
     bool is_done = state != HAUL_LOADING, is_sized = asset->size != HAUL_SIZE_UNKNOWN;
     uint64_t size = is_sized ? asset->size : asset->arrived;
-    group->items += (size_t)sign;
-    group->done += (size_t)sign * is_done;
-    group->failed += (size_t)sign * (is_done && state != HAUL_READY);
-    group->unsized += (size_t)sign * (!is_sized && !is_done);
+    size_t items = asset->is_document ? 0 : (size_t)sign;
+    group->items += items;
+    group->done += items * is_done;
+    group->failed += items * (is_done && state != HAUL_READY);
+    group->unsized += items * (!is_sized && !is_done);
     group->bytes += (uint64_t)sign * size;
     group->bytes_done += (uint64_t)sign * (is_done ? size : asset->arrived);
 }
@@ -50,6 +51,33 @@ static haul__membership **membership_in(haul__asset *asset, const haul__group *g
     return link;
 }
 
+static void join(haul_store *store, haul__group *group, haul__asset *asset);
+
+/* With a reference, unless the group has it already. */
+static bool keep(haul_store *store, haul__group *group, haul__buffer *kept, haul__asset *asset) {
+    haul__membership **link = membership_in(asset, group);
+    if (*link && (*link)->is_direct)
+        return true;
+    if (!haul__buffer_room(store->allocator, kept, sizeof(void *)) ||
+        (!*link && !(*link = haul__pool_take(&store->records, sizeof **link))))
+        return false;
+    (*link)->group = group;
+    (*link)->is_direct = true;
+    haul__buffer_append(store->allocator, kept, &asset, sizeof(void *));
+    asset->references++;
+    haul__asset_hold(store, asset);
+    join(store, group, asset);
+    return true;
+}
+
+static haul__asset *document_of(const haul__asset *asset) {
+    const haul__load *load = !asset->is_derived ? NULL : asset->result ? asset->result : asset->load;
+    const haul__edge *edge = load ? load->edges : NULL;
+    while (edge && edge->kind != HAUL__EDGE_PART_OF)
+        edge = edge->next;
+    return edge && edge->to->is_document ? edge->to : NULL;
+}
+
 /* Each link of a chain knows the group, and only its end is counted. */
 static void join(haul_store *store, haul__group *group, haul__asset *asset) {
     for (; asset; asset = haul__alias_target(asset)) {
@@ -63,6 +91,9 @@ static void join(haul_store *store, haul__group *group, haul__asset *asset) {
             return;
         if (!haul__alias_target(asset))
             count(group, asset, 1);
+        haul__asset *document = document_of(asset);
+        if (document && !keep(store, group, &group->documents, document))
+            (void)haul__fail_memory(&group->error);
     }
 }
 
@@ -92,21 +123,7 @@ void haul__groups_follow(haul_store *store, haul__asset *asset, haul__asset *bef
 }
 
 static bool add(haul_store *store, haul__group *group, haul__asset *asset) {
-    if (!group || !asset)
-        return false;
-    haul__membership **link = membership_in(asset, group);
-    if (*link && (*link)->is_direct)
-        return true;
-    if (!haul__buffer_room(store->allocator, &group->handles, sizeof(void *)) ||
-        (!*link && !(*link = haul__pool_take(&store->records, sizeof **link))))
-        return false;
-    (*link)->group = group;
-    (*link)->is_direct = true;
-    haul__buffer_append(store->allocator, &group->handles, &asset, sizeof(void *));
-    asset->references++;
-    haul__asset_hold(store, asset);
-    join(store, group, asset);
-    return true;
+    return group && asset && keep(store, group, &group->handles, asset);
 }
 
 bool haul_group_add(haul_store *store, haul_group group, haul_asset asset) {
@@ -211,16 +228,21 @@ haul_state haul_group_wait(haul_store *store, haul_group handle, uint32_t timeou
     return state;
 }
 
+static void let_go(haul_store *store, haul__group *group, haul__buffer *kept) {
+    for (size_t i = 0; i < HAUL__COUNT(*kept, void *); i++) {
+        haul__asset *asset = HAUL__ITEMS(*kept, haul__asset *)[i];
+        leave(store, group, asset);
+        haul__asset_let_go(store, asset);
+    }
+    haul__buffer_free(store->allocator, kept);
+}
+
 static void destroy(haul_store *store, haul__slot *slot) {
     haul__group *group = slot->item;
     if (group->gathering)
         haul__gathering_cancel(group->gathering);
-    for (size_t i = 0; i < HAUL__COUNT(group->handles, void *); i++) {
-        haul__asset *asset = HAUL__ITEMS(group->handles, haul__asset *)[i];
-        leave(store, group, asset);
-        haul__asset_let_go(store, asset);
-    }
-    haul__buffer_free(store->allocator, &group->handles);
+    let_go(store, group, &group->handles);
+    let_go(store, group, &group->documents);
     haul__free(store->allocator, group, sizeof *group);
     haul__slot_recycle(&store->groups, slot);
 }

@@ -20,19 +20,6 @@ void haul__load_fail(haul__load *load, const haul_error *error) {
     haul__load_finish(load);
 }
 
-/* Looks from both ends in step, since either may have very many edges. */
-static haul__edge *edge_between(const haul__load *load, const haul__asset *target, haul__edge_kind kind) {
-    const haul__link *link = target->dependents.last;
-    for (haul__edge *edge = load->edges; edge && link; edge = edge->next, link = link->previous) {
-        haul__edge *other = HAUL__CONTAINER(link, haul__edge, link);
-        if (edge->to == target && edge->kind == kind)
-            return edge;
-        if (other->from == load && other->kind == kind)
-            return other;
-    }
-    return NULL;
-}
-
 haul__edge *haul__load_link(haul__load *load, haul__wish *wish, haul__edge_kind kind, haul_error *error) {
     wish->priority = load->asset->priority;
     wish->never_bundles = load->asset->never_bundles;
@@ -40,7 +27,7 @@ haul__edge *haul__load_link(haul__load *load, haul__wish *wish, haul__edge_kind 
     haul__asset *target = haul__asset_acquire(load->store, wish);
     if (!target)
         return (void)haul__fail_memory(error), NULL;
-    haul__edge *edge = edge_between(load, target, kind);
+    haul__edge *edge = haul__edge_between(load, target, kind);
     if (!edge)
         return haul__edge_add(load, target, kind, error);
     haul__asset_release(load->store, target);
@@ -132,6 +119,8 @@ void haul__load_resume(haul__load *load) {
     }
     load->size = input->pinned->size;
     load->bundle = input->pinned->bundle;
+    if (input->kind == HAUL__EDGE_NEEDS && !haul__fragment_of(load->asset->key))
+        haul__asset_set_progress(load->asset, load->size, load->size);
     const haul__asset *named = input->to->final;
     if (input->kind == HAUL__EDGE_PART_OF)
         haul__part_resolve(load, input);
@@ -139,6 +128,14 @@ void haul__load_resume(haul__load *load) {
         haul__load_redirect(load, named->key, load->asset->type, load->asset->is_document);
     else
         haul__load_queue_decoding(load);
+}
+
+/* What is derived from the whole External, such as a model from its document, waits for the same bytes. */
+static void report_progress(haul_store *store, haul__asset *asset, uint64_t size, uint64_t arrived) {
+    haul__asset_set_progress(asset, size, arrived);
+    for (haul__asset *other = NULL; asset->dependents.first && (other = haul__asset_sibling(store, asset, other));)
+        if (other->is_derived && other->load)
+            haul__asset_set_progress(other, size, arrived);
 }
 
 static void take_bytes(haul__load *load, const haul_bytes *bytes, haul__hash hash, haul__bundle *bundle) {
@@ -152,7 +149,7 @@ static void take_bytes(haul__load *load, const haul_bytes *bytes, haul__hash has
     if (asset->held)
         haul__bundle_drop(asset->held);
     asset->held = bundle;
-    haul__asset_set_progress(asset, bytes->size, bytes->size);
+    report_progress(load->store, asset, bytes->size, bytes->size);
     haul__load_queue_decoding(load);
 }
 
@@ -183,7 +180,7 @@ static void on_fetched(void *owner, const haul__fetched *fetched) {
 static void on_progress(void *owner, uint64_t size, uint64_t arrived) {
     const haul__load *load = owner;
     do
-        haul__asset_set_progress(load->asset, size, arrived);
+        report_progress(load->store, load->asset, size, arrived);
     while ((load = load->sharer) != owner);
 }
 
@@ -225,6 +222,8 @@ static bool start_derived(haul__load *load, const haul__address *address) {
     memcpy(locator, address->key, length);
     locator[length] = 0;
     asset->is_derived = true;
+    if (is_part)
+        haul__asset_set_progress(asset, 0, 0);
     const haul_type *type = !is_part      ? entry->loader.input
                             : is_fragment ? haul__document_type(load->store, asset->type, asset->key)
                                           : asset->type;

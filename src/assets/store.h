@@ -280,6 +280,7 @@ void haul__instructed_remove(haul_store *store, haul__asset *asset);
 
 /* graph.c: edges, and passing news along them */
 
+haul__edge *haul__edge_between(const haul__load *load, const haul__asset *target, haul__edge_kind kind);
 /* Takes over a reference to `to`, also on failure. A cycle is refused. */
 haul__edge *haul__edge_add(haul__load *from, haul__asset *to, haul__edge_kind kind, haul_error *error);
 haul__edge *haul__edge_add_weak(haul__load *from, haul__asset *to, haul__edge_kind kind);
