@@ -83,23 +83,23 @@ bool haul_alias_set(haul_store *store, haul_asset alias, haul_asset target, haul
     return ok;
 }
 
-void haul_alias_remove(haul_store *store, haul_asset handle) {
+void haul_alias_remove(haul_store *store, haul_asset alias) {
     haul__lock(store->scheduler);
-    haul__asset *alias = haul__asset_of(store, handle);
-    if (alias && alias->is_program_alias && alias->is_named) {
-        cancel_load(store, alias);
-        rebuild_siblings(store, alias);
-        rebuild_dependents(store, alias);
-        haul__asset_unname(store, alias);
-        haul__asset_shelve(store, alias, HAUL__CHORES);
+    haul__asset *found = haul__asset_of(store, alias);
+    if (found && found->is_program_alias && found->is_named) {
+        cancel_load(store, found);
+        rebuild_siblings(store, found);
+        rebuild_dependents(store, found);
+        haul__asset_unname(store, found);
+        haul__asset_shelve(store, found, HAUL__CHORES);
     }
     haul__leave(store);
 }
 
-void *haul_modify(haul_store *store, haul_asset handle, const haul_type *type) {
-    const void *value = haul_get(store, handle, type);
+void *haul_modify(haul_store *store, haul_asset asset, const haul_type *type) {
+    const void *value = haul_get(store, asset, type);
     haul__lock(store->scheduler);
-    haul__asset *owner = value ? haul__asset_of(store, handle)->shown->asset : NULL;
+    haul__asset *owner = value ? haul__asset_of(store, asset)->shown->asset : NULL;
     if (owner && owner->slot) {
         owner->is_modified = true;
         haul__asset_shelve(store, owner, HAUL__CHORES);

@@ -199,12 +199,12 @@ haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load
     return haul_load(store, locator, &as_bytes);
 }
 
-void haul_retain(haul_store *store, haul_asset handle) {
+void haul_retain(haul_store *store, haul_asset asset) {
     haul__lock(store->scheduler);
-    haul__asset *asset = haul__asset_of(store, handle);
-    if (asset) {
-        asset->references++;
-        haul__asset_hold(store, asset);
+    haul__asset *found = haul__asset_of(store, asset);
+    if (found) {
+        found->references++;
+        haul__asset_hold(store, found);
     }
     haul__leave(store);
 }
@@ -230,20 +230,20 @@ void haul__asset_release(haul_store *store, haul__asset *asset) {
     haul__asset_shelve(store, asset, HAUL__UNUSED);
 }
 
-void haul_release(haul_store *store, haul_asset handle) {
+void haul_release(haul_store *store, haul_asset asset) {
     haul__lock(store->scheduler);
-    haul__asset *asset = haul__asset_of(store, handle);
+    haul__asset *found = haul__asset_of(store, asset);
     /* A handle that came out of a value is not the program's to release. */
-    if (asset && asset->holds)
-        haul__asset_let_go(store, asset);
+    if (found && found->holds)
+        haul__asset_let_go(store, found);
     haul__leave(store);
 }
 
-void haul_raise_priority(haul_store *store, haul_asset handle, int priority) {
+void haul_raise_priority(haul_store *store, haul_asset asset, int priority) {
     haul__lock(store->scheduler);
-    haul__asset *asset = haul__asset_of(store, handle);
-    if (asset)
-        haul__asset_raise(store, asset, priority);
+    haul__asset *found = haul__asset_of(store, asset);
+    if (found)
+        haul__asset_raise(store, found, priority);
     haul__leave(store);
 }
 

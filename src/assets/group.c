@@ -171,16 +171,16 @@ haul_group haul_group_load(haul_store *store, const char *const *locators, size_
     return ok ? handle : (haul_group){0};
 }
 
-haul_asset haul_group_item(haul_store *store, haul_group handle, size_t index) {
-    const haul__group *group = group_of(store, handle);
-    return group && index < HAUL__COUNT(group->handles, void *)
-               ? haul__handle_of(HAUL__ITEMS(group->handles, haul__asset *)[index]->slot)
+haul_asset haul_group_item(haul_store *store, haul_group group, size_t index) {
+    const haul__group *found = group_of(store, group);
+    return found && index < HAUL__COUNT(found->handles, void *)
+               ? haul__handle_of(HAUL__ITEMS(found->handles, haul__asset *)[index]->slot)
                : (haul_asset){0};
 }
 
-const haul_error *haul_group_error(haul_store *store, haul_group handle) {
-    const haul__group *group = group_of(store, handle);
-    return group && !group->gathering && group->error.code ? &group->error : NULL;
+const haul_error *haul_group_error(haul_store *store, haul_group group) {
+    const haul__group *found = group_of(store, group);
+    return found && !found->gathering && found->error.code ? &found->error : NULL;
 }
 
 static haul_state state_of(const haul__group *group) {
@@ -200,18 +200,18 @@ static float fraction_of(const haul__group *group) {
     return HAUL__MIN((float)fraction, 0.999F);
 }
 
-haul_progress haul_group_progress(haul_store *store, haul_group handle) {
-    haul__group *group = group_of(store, handle);
-    if (!group)
+haul_progress haul_group_progress(haul_store *store, haul_group group) {
+    haul__group *found = group_of(store, group);
+    if (!found)
         return (haul_progress){0};
     haul__lock(store->scheduler);
     haul_progress progress = {
-        state_of(group), group->items, group->done, group->failed, group->bytes, group->bytes_done, 1};
+        state_of(found), found->items, found->done, found->failed, found->bytes, found->bytes_done, 1};
     if (progress.state == HAUL_LOADING) {
-        float now = group->gathering ? 0 : fraction_of(group);
-        progress.fraction = group->fraction < 1 ? HAUL__MAX(group->fraction, now) : now;
+        float now = found->gathering ? 0 : fraction_of(found);
+        progress.fraction = found->fraction < 1 ? HAUL__MAX(found->fraction, now) : now;
     }
-    group->fraction = progress.fraction;
+    found->fraction = progress.fraction;
     haul__unlock(store->scheduler);
     return progress;
 }
@@ -220,10 +220,10 @@ static bool has_ended(haul_store *store, const void *handle) {
     return state_of(group_of(store, *(const haul_group *)handle)) != HAUL_LOADING;
 }
 
-haul_state haul_group_wait(haul_store *store, haul_group handle, uint32_t timeout_ms) {
+haul_state haul_group_wait(haul_store *store, haul_group group, uint32_t timeout_ms) {
     haul__lock(store->scheduler);
-    haul__wait(store, has_ended, &handle, timeout_ms);
-    haul_state state = state_of(group_of(store, handle));
+    haul__wait(store, has_ended, &group, timeout_ms);
+    haul_state state = state_of(group_of(store, group));
     haul__unlock(store->scheduler);
     return state;
 }
@@ -247,8 +247,8 @@ static void destroy(haul_store *store, haul__slot *slot) {
     haul__slot_recycle(&store->groups, slot);
 }
 
-void haul_group_release(haul_store *store, haul_group handle) {
-    haul__slot *slot = haul__slot_find(&store->groups, handle.slot, handle.generation);
+void haul_group_release(haul_store *store, haul_group group) {
+    haul__slot *slot = haul__slot_find(&store->groups, group.slot, group.generation);
     if (!slot)
         return;
     haul__lock(store->scheduler);

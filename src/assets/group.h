@@ -17,6 +17,6 @@ struct haul__group {
 haul__group *haul__group_create(haul_store *store, haul_group *handle);
 /* It drops the lock. False if memory ran out. */
 bool haul__group_load_one(haul_store *store, haul__group *group, const char *locator, const haul_load_options *options);
-void haul__gathering_cancel(struct haul__gathering *gathering);
+void haul__gathering_cancel(struct haul__gathering *self);
 
 #endif

@@ -112,8 +112,8 @@ void haul__load_resume(haul__load *load) {
         }
         haul__edge_pin(edge);
     }
-    const haul__edge *input = load->edges;
-    if (!load->asset->is_derived || load->loader) {
+    const haul__edge *input = load->asset->is_derived && !load->loader ? load->edges : NULL;
+    if (!input || !input->pinned) {
         haul__load_queue_decoding(load);
         return;
     }

@@ -77,10 +77,10 @@ void haul__callbacks_due(haul_store *store, haul__slot *slot) {
         haul__job_queue(store->scheduler, &HAUL__CONTAINER(link, haul__callback, link)->job);
 }
 
-void haul_withdraw(haul_store *store, haul_asset handle, void *user) {
+void haul_withdraw(haul_store *store, haul_asset asset, void *user) {
     haul__lock(store->scheduler);
-    haul__slot *slot = haul__slot_at(&store->slots, handle.slot);
-    for (haul__link *link = slot && slot->generation == handle.generation ? slot->callbacks.first : NULL, *next; link;
+    haul__slot *slot = haul__slot_at(&store->slots, asset.slot);
+    for (haul__link *link = slot && slot->generation == asset.generation ? slot->callbacks.first : NULL, *next; link;
          link = next) {
         next = link->next;
         if (HAUL__CONTAINER(link, haul__callback, link)->user == user)

@@ -114,7 +114,9 @@ void haul__part_resolve(haul__load *load, const haul__edge *edge) {
                     *wanted = document_type ? NULL : asset->type;
     if (!mark) {
         take_part(load, document, part);
-    } else if (!part && (!document->workshop || !document->workshop->order.size || !named->is_document)) {
+        return;
+    }
+    if (!part && (!document->workshop || !document->workshop->order.size || !named->is_document)) {
         haul__error_set(&error, HAUL_ERROR_NOT_FOUND,
                         "a value of the type \"%s\" has no Fragments; leave out the \"#\", or write it as %%23 if it "
                         "is part of the name",
@@ -122,7 +124,7 @@ void haul__part_resolve(haul__load *load, const haul__edge *edge) {
         fail_part(load, &error);
     } else if (!part) {
         fail_missing(load, document->workshop, name);
-    } else if (part->rival) {
+    } else if (part->target && part->rival) {
         fail_ambiguous(load, part);
     } else if (wanted && wanted != fragment->type) {
         haul__error_set(&error, HAUL_ERROR_WRONG_TYPE, "its type is \"%s\", not \"%s\"; ask for that type, or for none",
@@ -148,16 +150,16 @@ static bool list_parts(const haul_allocator *allocator, haul__workshop *document
     return true;
 }
 
-bool haul_fragment_at(haul_store *store, haul_asset handle, size_t index, haul_fragment *fragment) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    const haul__asset *end = asset ? haul__end_of(asset) : NULL;
-    const haul__load *load = !end ? NULL : asset->shown ? asset->shown : end->failure;
+bool haul_fragment_at(haul_store *store, haul_asset asset, size_t index, haul_fragment *fragment) {
+    const haul__asset *found = haul__asset_of(store, asset);
+    const haul__asset *end = found ? haul__end_of(found) : NULL;
+    const haul__load *load = !end ? NULL : found->shown ? found->shown : end->failure;
     const haul__edge *edge = load ? load->edges : NULL;
     while (edge && edge->kind != HAUL__EDGE_PART_OF)
         edge = edge->next;
     const haul__load *parsed = !edge ? NULL : edge->pinned ? edge->pinned : edge->to->shown;
     haul__workshop *document = parsed ? parsed->workshop : NULL;
-    if (!document || (!document->listed.data && !list_parts(store->allocator, document)) ||
+    if (!document || (!document->listed.size && !list_parts(store->allocator, document)) ||
         index >= HAUL__COUNT(document->listed, void *))
         return false;
     const haul__part *part = HAUL__ITEMS(document->listed, haul__part *)[index],

@@ -324,8 +324,8 @@ void haul__load_fail(haul__load *load, const haul_error *error);
 void haul__load_queue_decoding(haul__load *load);
 
 /* parts.c */
-/* Makes the load a Fragment of `document`, an alias of one, or a failure. */
-void haul__part_resolve(haul__load *load, const haul__edge *document);
+/* Makes the load a Fragment of the document that `edge` leads to, an alias of one, or a failure. */
+void haul__part_resolve(haul__load *load, const haul__edge *edge);
 
 /* delivery.c: from the loader to the program */
 void haul__load_finish(haul__load *load);
