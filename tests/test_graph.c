@@ -101,6 +101,19 @@ static void an_upload_of_a_fragment_or_variant_still_reloads(void **state) {
     }
 }
 
+static void progress_counts_the_bytes_of_an_input(void **state) {
+    rig *r = *state;
+    rig_write(r, "t.node", "0123456789");
+    mock_file *file = mock_watch(&r->mock, "t.node");
+    file->hold_at = 4;
+    haul_store *store = node_open(r, MOCK_SOURCE, NULL);
+    haul_group group = haul_group_load(store, LIST("t.node"), 1, &(haul_load_options){.type = &gpu_type});
+    rig_until(r, haul_group_progress(store, group).bytes_done == 4);
+    file->hold_at = SIZE_MAX;
+    assert_int_equal(haul_group_wait(store, group, PATIENCE_MS), HAUL_READY);
+    assert_int_equal(haul_group_progress(store, group).bytes_done, 10);
+}
+
 static void a_finish_that_fails_is_not_unloaded(void **state) {
     rig *r = *state;
     node_open(r, r->local, NULL);
@@ -333,6 +346,7 @@ int main(void) {
         rig_tests(what_is_needed_is_built_in_and_then_freed),
         rig_tests(an_upload_drops_its_input_and_still_reloads),
         rig_tests(an_upload_of_a_fragment_or_variant_still_reloads),
+        rig_tests(progress_counts_the_bytes_of_an_input),
         rig_tests(a_finish_that_fails_is_not_unloaded),
         rig_tests(settings_make_assets_of_their_own),
         rig_tests(a_redirect_makes_an_alias),

@@ -130,11 +130,11 @@ void haul__load_resume(haul__load *load) {
         haul__load_queue_decoding(load);
 }
 
-/* What is derived from the whole External, such as a model from its document, waits for the same bytes. */
+/* What has this Asset as its input, such as an upload, waits for the same bytes. Groups count documents themselves. */
 static void report_progress(haul_store *store, haul__asset *asset, uint64_t size, uint64_t arrived) {
     haul__asset_set_progress(asset, size, arrived);
     for (haul__asset *other = NULL; asset->dependents.first && (other = haul__asset_sibling(store, asset, other));)
-        if (other->is_derived && other->load)
+        if (other->is_derived && other->load && haul__edge_between(other->load, asset, HAUL__EDGE_NEEDS))
             haul__asset_set_progress(other, size, arrived);
 }
 
