@@ -272,14 +272,16 @@ static void a_small_budget_still_loads_everything(void **state) {
         size_t earlier = server_requests(t->web, ANY_BUNDLE);
         haul_group group = level_load(t, &files, NULL);
         expect_level(t, &files, group);
-        assert_int_equal(server_requests(t->web, ANY_BUNDLE) - earlier, 1);
+        /* A worker may be held up for so long that the download overtakes it. */
+        size_t first_round = server_requests(t->web, ANY_BUNDLE);
+        assert_in_range(first_round - earlier, 1, t->threads == HAUL_NO_THREADS ? 1 : 2);
         haul_group_release(t->store, group);
         site_idle(t);
 
         /* What did not fit the budget is fetched again. */
         for (size_t i = files.count; i > 0; i -= 4)
             expect_read(t, files.names[i - 1], files.bytes[i - 1]);
-        assert_true(server_requests(t->web, ANY_BUNDLE) - earlier > 1);
+        assert_true(server_requests(t->web, ANY_BUNDLE) > first_round);
         assert_int_equal(t->warning_count, 0);
     }
 }

@@ -108,6 +108,54 @@ static void a_404_is_tried_once_and_again_on_a_later_load(void **state) {
     }
 }
 
+static void a_stream_that_ended_early_is_fetched_again(void **state) {
+    site *t = *state;
+    level files = level_make(t, FILES, SIZE);
+    for (packaging kind = 0; kind < PACKAGINGS; kind++) {
+        haul_group group;
+        size_t size = level_publish(t, &files, kind).size;
+        size_t cut = kind == STOCK_TAR ? (size_t)2 * ENTRY : size / 2;
+        server_script(t->web, ANY_BUNDLE, {.framing = FRAMED_BY_CLOSE, .at = cut, .end = BODY_CLOSED, .forever = true});
+        load_and_settle(t, &files, &group);
+        expect_failure(t, haul_group_item(t->store, group, LAST), HAUL_ERROR_TRUNCATED);
+        server_clear_scripts(t->web);
+        expect_level(t, &files, level_load(t, &files, NULL));
+    }
+}
+
+/* Leaves a store that knows the bundle's index, and has dropped its bytes. */
+static void read_and_evict(site *t, const level *files) {
+    site_open(t, NULL, &(haul_options){.bundle_memory = 1000});
+    haul_group group = level_load(t, files, NULL);
+    expect_level(t, files, group);
+    haul_group_release(t->store, group);
+    site_idle(t);
+}
+
+static void a_server_may_ignore_a_range(void **state) {
+    site *t = *state;
+    level files = level_make(t, 8, 1000000);
+    level_publish(t, &files, OUR_TAR);
+    read_and_evict(t, &files);
+    size_t earlier = server_requests(t->web, ANY_BUNDLE);
+    server_script(t->web, ANY_BUNDLE, {.ignore_range = true, .forever = true});
+    expect_read(t, files.names[3], files.bytes[3]);
+    assert_contains(server_request(t->web, ANY_BUNDLE, earlier).headers, "Range: ");
+}
+
+static void a_bundle_may_change_between_two_ranges(void **state) {
+    site *t = *state;
+    static const size_t new_sizes[] = {1000001, 10}; /* the range is still inside it, or past its end */
+    for (size_t i = 0; i < COUNT_OF(new_sizes); i++) {
+        level files = level_make(t, 8, 1000000);
+        level_publish(t, &files, OUR_TAR);
+        read_and_evict(t, &files);
+        files = level_make(t, 8, new_sizes[i]);
+        level_pack(t, "www/level.tar", NULL);
+        expect_read(t, files.names[3], files.bytes[3]);
+    }
+}
+
 static void passing_faults_are_retried(void **state) {
     site *t = *state;
     level files = level_make(t, FILES, 300000);
@@ -202,6 +250,9 @@ int main(void) {
         site_test(a_wrong_header_checksum_falls_back),
         site_test(an_absent_entry_falls_back),
         site_test(a_404_is_tried_once_and_again_on_a_later_load),
+        site_test(a_stream_that_ended_early_is_fetched_again),
+        site_test(a_server_may_ignore_a_range),
+        site_test(a_bundle_may_change_between_two_ranges),
         site_test(passing_faults_are_retried),
         site_test(retry_after_is_honoured),
         site_test(a_silent_stream_is_tried_again),

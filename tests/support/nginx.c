@@ -79,7 +79,7 @@ nginx nginx_start(scratch *s, const char *folder, const char *directives) {
 }
 
 nginx_traffic nginx_stop(const nginx *peer) {
-    process_stop(peer->child, SIGTERM);
+    process_terminate(peer->child);
     blob log = scratch_read(peer->owner, "nginx/access.log");
     unsigned long *seen = scratch_alloc(peer->owner, log.size * sizeof *seen);
     nginx_traffic traffic = {0};

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -30,11 +31,17 @@ static void reap(process *child, int flags) {
     }
 }
 
+/* Repeated, because a server that gets the signal just before it goes to sleep misses it. */
+void process_terminate(process *child) {
+    while (process_is_running(child)) {
+        kill(child->id, SIGTERM);
+        poll(NULL, 0, 5);
+    }
+}
+
 static void dispose(void *argument) {
     process *child = argument;
-    if (child->id)
-        kill(child->id, SIGTERM);
-    reap(child, 0);
+    process_terminate(child);
     for (int i = 0; i < STREAMS; i++)
         if (child->streams[i])
             fclose(child->streams[i]);

@@ -32,6 +32,9 @@ process *process_start(scratch *s, const char *const *argv, const process_option
 bool process_is_running(process *child);
 process_result process_wait(process *child);
 
+/* Sends SIGTERM until it has ended. */
+void process_terminate(process *child);
+
 /* Sends a signal, unless it has ended, and waits. */
 process_result process_stop(process *child, int signal_number);
 
