@@ -131,6 +131,7 @@ static void downloaded_bundles_are_kept_within_the_budget(void **state) {
         assert_blob_equal(rig_bytes(r, asset), text);
         rig_until(r, r->mock.in_flight == 0);
         haul_release(r->store, asset);
+        haul_update(r->store, 0);
     }
     rig_until(r, r->heap.bytes < BUDGET + SIZE / 2);
     assert_blob_equal(rig_read(r, "7.bin"), text);

@@ -151,6 +151,19 @@ static void a_withdrawn_or_wrong_callback_leaves_the_default(void **state) {
     assert_string_equal(rig_bytes(r, load_shared(r, choose_out_of_range, NULL)).data, "small");
 }
 
+static void a_released_load_takes_its_callback_from_a_shared_read(void **state) {
+    rig *r = *state;
+    lay_out(r);
+    rig_open(r, r->local, NULL);
+    choice *seen = new_choice(r, "large.tar");
+    haul_asset leaver = load_shared(r, choose, seen);
+    haul_asset stayer = haul_load(r->store, "shared", &(haul_load_options){.type = &probe_type});
+    haul_release(r->store, leaver);
+    haul_withdraw(r->store, leaver, seen);
+    assert_string_equal(rig_probe(r, stayer)->text, "small");
+    assert_int_equal(seen->calls, 0);
+}
+
 static void expect_shared_from(rig *r, const char *where, const char *last_fallback) {
     for (int run = 0; run < 2 * PLACES; run++) {
         open_place(r, run / 2, NULL);
@@ -242,6 +255,7 @@ int main(void) {
         rig_tests(a_loading_bundle_serves_and_no_other_starts),
         rig_tests(the_callback_picks_or_declines),
         rig_tests(a_withdrawn_or_wrong_callback_leaves_the_default),
+        rig_tests(a_released_load_takes_its_callback_from_a_shared_read),
         rig_tests(the_smallest_serves_and_each_failure_falls_back),
         rig_tests(a_bundle_is_retried_before_falling_back),
         rig_tests(bundles_are_added_at_run_time),

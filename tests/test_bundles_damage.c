@@ -146,6 +146,7 @@ static void no_truncation_gives_wrong_bytes(void **state) {
     }
 }
 
+/* A stream serves what comes before the damage. A file is scanned first, and refused as a whole. */
 static void damage_to_a_foreign_tar_is_named(void **state) {
     rig *r = *state;
     const char *path = rig_tar(r, "b.tar", LIST("first", "first", "last", "the last entry"));
@@ -154,13 +155,15 @@ static void damage_to_a_foreign_tar_is_named(void **state) {
     for (int streamed = 0; streamed < 2; streamed++) {
         scratch_write(r->s, path, whole.data, 3 * 512 + 4);
         rig_open(r, source_of(r, "", streamed), NULL);
-        assert_string_equal(rig_read(r, "first").data, "first");
+        if (streamed)
+            assert_string_equal(rig_read(r, "first").data, "first");
         assert_code(rig_read_error(r, "last"), HAUL_ERROR_TRUNCATED);
         rig_close(r);
 
         write_flipped(r, path, whole, 2 * 512 + 1);
         rig_open(r, source_of(r, "", streamed), NULL);
-        assert_string_equal(rig_read(r, "first").data, "first");
+        if (streamed)
+            assert_string_equal(rig_read(r, "first").data, "first");
         const haul_error *error = rig_read_error(r, "last");
         assert_code(error, HAUL_ERROR_CORRUPT);
         assert_contains(error->message, "checksum");

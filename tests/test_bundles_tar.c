@@ -198,7 +198,7 @@ static void public_archives_give_the_expected_bytes(void **state) {
     rig *r = *state;
     if (access(PUBLIC_TARS, F_OK) != 0)
         skip();
-    json_t *all = json_load_file(PUBLIC_TARS "/expected.json", 0, NULL);
+    json_t *all = json_load_file(PUBLIC_TARS "/expected.json", JSON_ALLOW_NUL, NULL);
     scratch_defer(r->s, release_json, all);
     assert_true(json_object_size(all) > 0);
     r->mock.folder = PUBLIC_TARS;

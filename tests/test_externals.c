@@ -264,7 +264,7 @@ static void a_program_can_bring_its_own_protocol(void **state) {
     assert_string_equal(rig_bytes(r, rig_load_bytes(r, "note://book/page")).data, "written");
     book->claimed_size = 100;
     assert_int_equal(must_stat(r, "note://book/page").size, 100);
-    assert_code(rig_read_error(r, "note://book/page?short"), HAUL_ERROR_TRUNCATED);
+    assert_code(rig_read_error(r, "note://book/page"), HAUL_ERROR_TRUNCATED);
     assert_string_equal(rig_list(r, "note://book"), "note://book/d/a note://book/z%231 ");
 
     assert_true(haul_remove(r->store, "note://book/page", NULL));

@@ -338,8 +338,9 @@ static void writing_reloads_a_live_asset(void **state) {
     expect_no_event(r);
 
     assert_true(haul_write(store, "mem://a.probe", "fail", 4, NULL));
-    rig_until(r, haul_error_of(store, asset));
-    expect_event(r, HAUL_EVENT_FAILED, asset);
+    haul_event event;
+    rig_until(r, haul_next_event(store, &event) && event.kind == HAUL_EVENT_FAILED);
+    assert_non_null(haul_error_of(store, asset));
     const probe_value *last_good = haul_get(store, asset, &probe_type);
     require(last_good);
     assert_string_equal(last_good->text, "3");

@@ -2,6 +2,8 @@
 #include "assets/store.h"
 
 static void move_to(haul__load *load, haul__lane lane, void (*run)(haul__job *job)) {
+    /* First, since the scheduler counts a queued job by its lane. */
+    haul__job_remove(load->store->scheduler, &load->job);
     load->job.lane = (uint8_t)lane;
     load->job.run = run;
     haul__job_queue(load->store->scheduler, &load->job);
