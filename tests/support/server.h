@@ -20,21 +20,20 @@ typedef enum body_framing {
 
 /* How to answer one request. Zero is the right answer. Pointers are borrowed until the server stops. */
 typedef struct reply {
-    int status;         /* in place of the file's 200; the request is not carried out */
-    const char *header; /* one more, such as "Retry-After: 1", "Location: ..." or "Content-Encoding: gzip" */
     blob body;          /* in place of the file's bytes */
+    const char *header; /* one more, such as "Retry-After: 1", "Location: ..." or "Content-Encoding: gzip" */
+    int status;         /* in place of the file's 200; the request is not carried out */
     bool web_page;      /* an HTML page in place of the file's bytes */
     bool ignore_range;
-    bool silent; /* send nothing until server_release */
+    bool silent;  /* send nothing until server_release */
+    bool forever; /* answer every later request like this too */
 
-    body_framing framing;
-    size_t at; /* where in the body `hold` and `end` happen */
-    bool hold; /* pause until server_release */
-    body_end end;
     size_t trickle; /* send this many bytes, every `trickle_ms` */
     int trickle_ms;
-
-    bool forever; /* answer every later request like this too */
+    body_framing framing;
+    size_t at; /* where in the body `hold` and `end` happen */
+    body_end end;
+    bool hold; /* pause until server_release */
 } reply;
 
 typedef struct request {
