@@ -160,6 +160,10 @@ static bool run_refusing(rig *r, const source *from, size_t allocation, bool las
         use_assets(r, calls_due);
         use_externals(r, !from->served);
         r->heap.fail_at = 0;
+        /* Another thread may still be ending a transfer that was refused memory, and whoever joins it fails too. */
+        if (r->mode != RIG_NO_THREADS)
+            haul_group_wait(r->store, haul_group_load(r->store, LIST("a.probe?joins", "large.bin?joins"), 2, NULL),
+                            PATIENCE_MS);
         assert_string_equal(rig_probe(r, haul_load(r->store, "a.probe?recovered", NULL))->text, "second");
         assert_int_equal(rig_read(r, "large.bin").size, LARGE);
     }

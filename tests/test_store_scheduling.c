@@ -77,6 +77,22 @@ static void a_queued_load_that_is_released_never_runs(void **state) {
     assert_int_equal(r->probe.calls, next + 1);
 }
 
+static void a_load_can_be_released_after_any_step(void **state) {
+    rig *r = *state;
+    rig_write(r, "a.probe", "a");
+    for (int steps = 0; steps < 12; steps++) {
+        haul_store *store = rig_open(r, r->local, NULL);
+        haul_asset assets[] = {haul_prefetch(store, "a.probe", NULL), haul_load(store, "a.probe", NULL)};
+        for (int i = 0; i < steps; i++)
+            haul_update(store, 1);
+        haul_release(store, assets[0]);
+        haul_release(store, assets[1]);
+        haul_update(store, 0);
+        assert_int_equal(r->probe.unloads, r->probe.values);
+        assert_string_equal(rig_probe(r, haul_load(store, "a.probe", NULL))->text, "a");
+    }
+}
+
 static void requests_wait_for_the_protocol_by_priority(void **state) {
     rig *r = *state;
     for (int i = 0; i < QUEUED; i++)
@@ -331,6 +347,9 @@ static void many_threads_load_read_and_release(void **state) {
     run_crowd(r, r->local);
     run_crowd(r, MOCK_SOURCE);
     run_crowd(r, release);
+    r->without_hooks = true;
+    run_crowd(r, release);
+    r->without_hooks = false;
     rig_close(r);
     r->mock.folder = release;
     run_crowd(r, MOCK_SOURCE);
@@ -341,6 +360,7 @@ int main(void) {
         rig_tests(an_urgent_load_goes_next_and_equals_go_in_order),
         rig_tests(a_priority_can_be_raised_but_not_lowered),
         rig_tests(a_queued_load_that_is_released_never_runs),
+        rig_test(a_load_can_be_released_after_any_step),
         rig_tests(requests_wait_for_the_protocol_by_priority),
         rig_threaded_tests(release_while_the_loader_runs_and_load_again),
         rig_threaded_tests(a_loader_sees_that_it_was_cancelled),

@@ -99,7 +99,10 @@ static void start(void *user, haul_request *request) {
         refuse(request, HAUL_ERROR_NOT_FOUND, "the mock has no such file");
     } else {
         haul_description description = {.size = (uint64_t)info.st_size, .is_folder = S_ISDIR(info.st_mode)};
-        if (haul_request_describe(request, &description) && reading)
+        bool wanted = haul_request_describe(request, &description);
+        if (file && reading && !wanted)
+            file->cancelled++;
+        if (wanted && reading)
             start_reading(server, request, file, path, (size_t)info.st_size);
         else
             haul_request_finish(request, NULL);

@@ -110,7 +110,8 @@ haul_store *rig_try_open(rig *r, const char *source, const haul_options *options
         all.user = r;
     }
     all.retry_delay_ms = 1;
-    all.allocator = counted_heap_hooks(&r->heap);
+    if (!r->without_hooks)
+        all.allocator = counted_heap_hooks(&r->heap);
     r->store = haul_open(source, &all, error);
     haul_loader loader = probe_loader(&r->probe);
     if (r->store && !haul_add_loader(r->store, &loader, error))

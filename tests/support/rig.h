@@ -20,6 +20,7 @@ typedef struct rig {
     const char *local; /* the folder "local" of the scratch, which the mock serves too */
     haul_store *store;
     counted_heap heap;
+    bool without_hooks; /* haul pools its records only with its own allocator */
     mock mock;
     probe probe;
     atomic_int jobs_running, jobs_submitted;
