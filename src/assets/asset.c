@@ -17,10 +17,6 @@ haul__asset *haul__asset_sibling(const haul_store *store, const haul__asset *ass
                     asset->key, asset->key_length);
 }
 
-static bool is_instructed(const haul__asset *asset) {
-    return strpbrk(asset->key, "?#") != NULL;
-}
-
 static void free_asset(haul_store *store, haul__asset *asset) {
     haul__pool_give(&store->records, asset, sizeof *asset + asset->key_length + 1);
 }
@@ -36,7 +32,6 @@ static haul__asset *find_or_create(haul_store *store, const haul__address *addre
     asset = haul__pool_take(&store->records, sizeof *asset + address->length + 1);
     if (!asset)
         return NULL;
-
     asset->type = type;
     asset->is_refused = is_refused;
     asset->size = HAUL_SIZE_UNKNOWN;
@@ -46,7 +41,8 @@ static haul__asset *find_or_create(haul_store *store, const haul__address *addre
         free_asset(store, asset);
         return NULL;
     }
-    if (is_instructed(asset))
+    asset->is_instructed = strpbrk(asset->key, "?#") != NULL;
+    if (asset->is_instructed)
         haul__list_append(&store->instructed, &asset->instructed);
     haul__list_append(&store->unused, &asset->unused);
     return asset;
@@ -118,11 +114,11 @@ haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load
     return haul_load(store, locator, &as_bytes);
 }
 
-void haul_retain(haul_store *store, haul_asset handle) {
+void haul_retain(haul_store *store, haul_asset asset) {
     haul__lock(store->scheduler);
-    haul__asset *asset = haul__asset_of(store, handle);
-    if (asset)
-        asset->references++;
+    haul__asset *found = haul__asset_of(store, asset);
+    if (found)
+        found->references++;
     haul__unlock(store->scheduler);
 }
 
@@ -142,26 +138,26 @@ void haul__asset_release(haul_store *store, haul__asset *asset) {
     haul__list_append(&store->unused, &asset->unused);
 }
 
-void haul_release(haul_store *store, haul_asset handle) {
+void haul_release(haul_store *store, haul_asset asset) {
     haul__lock(store->scheduler);
-    haul__asset *asset = haul__asset_of(store, handle);
-    if (asset)
-        haul__asset_release(store, asset);
+    haul__asset *found = haul__asset_of(store, asset);
+    if (found)
+        haul__asset_release(store, found);
     haul__unlock(store->scheduler);
 }
 
-void haul_raise_priority(haul_store *store, haul_asset handle, int priority) {
+void haul_raise_priority(haul_store *store, haul_asset asset, int priority) {
     haul__lock(store->scheduler);
-    haul__asset *asset = haul__asset_of(store, handle);
-    if (asset)
-        raise_priority(asset, priority);
+    haul__asset *found = haul__asset_of(store, asset);
+    if (found)
+        raise_priority(found, priority);
     haul__unlock(store->scheduler);
 }
 
 void haul__asset_destroy(haul_store *store, haul__asset *asset) {
     haul__load *result = asset->result, *failure = asset->failure;
     haul__list_remove(&store->unused, &asset->unused);
-    if (asset->instructed.previous || store->instructed.first == &asset->instructed)
+    if (asset->is_instructed)
         haul__list_remove(&store->instructed, &asset->instructed);
     haul__map_remove(&store->assets, &asset->node);
     free_asset(store, asset);
@@ -201,29 +197,29 @@ void haul__assets_changed(haul__sources *sources, const char *locator) {
     }
 }
 
-haul_state haul_state_of(haul_store *store, haul_asset handle) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    return asset ? asset->state : HAUL_INVALID;
+haul_state haul_state_of(haul_store *store, haul_asset asset) {
+    const haul__asset *found = haul__asset_of(store, asset);
+    return found ? found->state : HAUL_INVALID;
 }
 
-const haul_error *haul_error_of(haul_store *store, haul_asset handle) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    return asset && asset->failure && asset->state != HAUL_LOADING ? haul__load_error(asset->failure) : NULL;
+const haul_error *haul_error_of(haul_store *store, haul_asset asset) {
+    const haul__asset *found = haul__asset_of(store, asset);
+    return found && found->failure && found->state != HAUL_LOADING ? haul__load_error(found->failure) : NULL;
 }
 
-const char *haul_locator_of(haul_store *store, haul_asset handle) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    return asset ? asset->key : NULL;
+const char *haul_locator_of(haul_store *store, haul_asset asset) {
+    const haul__asset *found = haul__asset_of(store, asset);
+    return found ? found->key : NULL;
 }
 
-const void *haul_get(haul_store *store, haul_asset handle, const haul_type *type) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    return asset && asset->result && asset->result->loader->loader.type == type ? asset->result->value : NULL;
+const void *haul_get(haul_store *store, haul_asset asset, const haul_type *type) {
+    const haul__asset *found = haul__asset_of(store, asset);
+    return found && found->result && found->result->loader->loader.type == type ? found->result->value : NULL;
 }
 
-haul_origin haul_origin_of(haul_store *store, haul_asset handle) {
-    const haul__asset *asset = haul__asset_of(store, handle);
-    const haul__load *result = asset ? asset->result : NULL;
+haul_origin haul_origin_of(haul_store *store, haul_asset asset) {
+    const haul__asset *found = haul__asset_of(store, asset);
+    const haul__load *result = found ? found->result : NULL;
     if (!result)
         return (haul_origin){0};
     const haul_type *type = result->loader->loader.type;

@@ -108,9 +108,9 @@ haul_group haul_group_load(haul_store *store, const char *const *locators, size_
     return handle;
 }
 
-haul_asset haul_group_item(haul_store *store, haul_group handle, size_t index) {
-    const haul__group *group = group_of(store, handle);
-    return group && index < item_count(group) ? haul__handle_of(HAUL__ITEMS(group->items, haul__asset *)[index]->slot)
+haul_asset haul_group_item(haul_store *store, haul_group group, size_t index) {
+    const haul__group *found = group_of(store, group);
+    return found && index < item_count(found) ? haul__handle_of(HAUL__ITEMS(found->items, haul__asset *)[index]->slot)
                                               : (haul_asset){0};
 }
 
@@ -130,18 +130,18 @@ static float fraction_of(const haul__group *group) {
     return HAUL__MIN((float)fraction, 0.999F);
 }
 
-haul_progress haul_group_progress(haul_store *store, haul_group handle) {
-    haul__group *group = group_of(store, handle);
-    if (!group)
+haul_progress haul_group_progress(haul_store *store, haul_group group) {
+    haul__group *found = group_of(store, group);
+    if (!found)
         return (haul_progress){0};
     haul__lock(store->scheduler);
     haul_progress progress = {
-        state_of(group), item_count(group), group->done, group->failed, group->bytes, group->bytes_done, 1};
+        state_of(found), item_count(found), found->done, found->failed, found->bytes, found->bytes_done, 1};
     if (progress.state == HAUL_LOADING) {
-        float now = fraction_of(group);
-        progress.fraction = group->fraction < 1 ? HAUL__MAX(group->fraction, now) : now;
+        float now = fraction_of(found);
+        progress.fraction = found->fraction < 1 ? HAUL__MAX(found->fraction, now) : now;
     }
-    group->fraction = progress.fraction;
+    found->fraction = progress.fraction;
     haul__unlock(store->scheduler);
     return progress;
 }
@@ -150,10 +150,10 @@ static bool has_ended(haul_store *store, const void *handle) {
     return state_of(group_of(store, *(const haul_group *)handle)) != HAUL_LOADING;
 }
 
-haul_state haul_group_wait(haul_store *store, haul_group handle, uint32_t timeout_ms) {
+haul_state haul_group_wait(haul_store *store, haul_group group, uint32_t timeout_ms) {
     haul__lock(store->scheduler);
-    haul__wait(store, has_ended, &handle, timeout_ms);
-    haul_state state = state_of(group_of(store, handle));
+    haul__wait(store, has_ended, &group, timeout_ms);
+    haul_state state = state_of(group_of(store, group));
     haul__unlock(store->scheduler);
     return state;
 }
@@ -162,7 +162,10 @@ static void destroy(haul_store *store, haul__slot *slot) {
     haul__group *group = slot->item;
     for (size_t i = 0; i < item_count(group); i++) {
         haul__asset *asset = HAUL__ITEMS(group->items, haul__asset *)[i];
-        haul__membership **link = membership_in(asset, group), *membership = *link;
+        haul__membership **link = &asset->groups;
+        while ((*link)->group != group)
+            link = &(*link)->next;
+        haul__membership *membership = *link;
         *link = membership->next;
         haul__pool_give(&store->records, membership, sizeof *membership);
         haul__asset_release(store, asset);
@@ -172,8 +175,8 @@ static void destroy(haul_store *store, haul__slot *slot) {
     haul__slot_recycle(&store->groups, slot);
 }
 
-void haul_group_release(haul_store *store, haul_group handle) {
-    haul__slot *slot = haul__slot_find(&store->groups, handle.slot, handle.generation);
+void haul_group_release(haul_store *store, haul_group group) {
+    haul__slot *slot = haul__slot_find(&store->groups, group.slot, group.generation);
     if (!slot)
         return;
     haul__lock(store->scheduler);

@@ -61,18 +61,18 @@ void haul__callbacks_due(haul_store *store, haul__slot *slot) {
         haul__job_queue(store->scheduler, &HAUL__CONTAINER(link, haul__callback, link)->job);
 }
 
-void haul_withdraw(haul_store *store, haul_asset handle, void *user) {
+void haul_withdraw(haul_store *store, haul_asset asset, void *user) {
     haul__lock(store->scheduler);
-    haul__slot *slot = haul__slot_at(&store->slots, handle.slot);
-    for (haul__link *link = slot && slot->generation == handle.generation ? slot->callbacks.first : NULL, *next; link;
+    haul__slot *slot = haul__slot_at(&store->slots, asset.slot);
+    for (haul__link *link = slot && slot->generation == asset.generation ? slot->callbacks.first : NULL, *next; link;
          link = next) {
         next = link->next;
         if (HAUL__CONTAINER(link, haul__callback, link)->user == user)
             remove_callback(HAUL__CONTAINER(link, haul__callback, link));
     }
-    const haul__asset *asset = haul__asset_of(store, handle);
-    if (asset && asset->load && asset->load->fetch && asset->load->fetch->options.user == user)
-        haul__load_forget_chooser(asset->load);
+    const haul__asset *found = haul__asset_of(store, asset);
+    if (found && found->load && found->load->fetch && found->load->fetch->options.user == user)
+        haul__load_forget_chooser(found->load);
     haul__unlock(store->scheduler);
 }
 

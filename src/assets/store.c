@@ -35,18 +35,18 @@ static haul_store *create(const haul_options *options, haul_error *error) {
     return store;
 }
 
-haul_store *haul_open_bare(const char *source, const haul_options *given, haul_error *error) {
-    haul_options options = with_defaults(given);
-    haul_store *store = create(&options, error);
+haul_store *haul_open_bare(const char *source, const haul_options *options, haul_error *error) {
+    haul_options settings = with_defaults(options);
+    haul_store *store = create(&settings, error);
     if (!store) {
-        for (size_t i = 0; i < options.protocol_count; i++)
-            if (options.protocols[i].close)
-                options.protocols[i].close(options.protocols[i].user);
+        for (size_t i = 0; i < settings.protocol_count; i++)
+            if (settings.protocols[i].close)
+                settings.protocols[i].close(settings.protocols[i].user);
         return NULL;
     }
     haul_error cause = {0};
     haul__lock(store->scheduler);
-    bool ok = haul__sources_open(&store->sources, store->scheduler, source, &options, &cause);
+    bool ok = haul__sources_open(&store->sources, store->scheduler, source, &settings, &cause);
     store->records = (haul__pool){.allocator = store->allocator, .is_off = store->sources.fetches.is_off};
     haul__unlock(store->scheduler);
 

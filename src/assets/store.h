@@ -43,14 +43,15 @@ typedef struct haul__membership {
 
 struct haul__asset {
     haul__map_node node;
-    haul__link unused;     /* while it has no slot */
-    haul__link instructed; /* if its key has an instructor or a fragment */
+    haul__link unused; /* while it has no slot */
+    haul__link instructed;
     const haul_type *type; /* NULL if the content decides */
     haul__slot *slot;
     size_t references;
     int priority;
-    bool is_refused; /* its Locator is bad, so `key` is as it was typed */
-    bool is_stale;   /* its External changed after its load began */
+    bool is_instructed; /* its key has an instructor or a fragment */
+    bool is_refused;    /* its Locator is bad, so `key` is as it was typed */
+    bool is_stale;      /* its External changed after its load began */
     _Atomic haul_state state;
 
     /* Only the owner's thread changes these two, so it reads them without the lock. */
