@@ -178,7 +178,8 @@ static bool read_block(haul__tar_reader *reader, haul_error *error) {
         reader->to_skip = reader->in_sparse_map ? 0 : reader->size;
         return true;
     }
-    if (memcmp(reader->block, zeros, sizeof zeros) == 0) {
+    /* Plexus Archiver leaves a stray byte at the far end of the marker's second block. */
+    if (memcmp(reader->block, zeros, reader->zero_blocks ? HAUL__TAR_TYPE : sizeof zeros) == 0) {
         reader->zero_blocks++;
         return true;
     }

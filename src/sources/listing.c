@@ -94,7 +94,8 @@ static bool add_contents(lister *self, haul__contents *contents) {
               add_indexed(self, contents->bundle, &(haul__index_reader){contents->index, &medium, &self->error});
     for (haul__map_node *node = NULL;
          ok && self->count < self->limit && (node = haul__map_walk(&contents->members, node));)
-        ok = add_from_bundle(self, contents->bundle, ((haul__named *)node)->name);
+        ok = ((haul__member *)node)->kind != HAUL__TAR_FILE ||
+             add_from_bundle(self, contents->bundle, ((haul__named *)node)->name);
     bool has_changed = haul__contents_changed(contents, &medium);
     haul__lock(self->sources->scheduler);
     haul__contents_let_go(contents);

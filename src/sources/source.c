@@ -114,8 +114,8 @@ static void request(haul__source *source, const char *name, void (*then)(haul__j
 }
 
 static bool add_catalog_bundles(haul__source *source) {
-    for (size_t i = 0; i < source->catalog.bundle_count; i++) {
-        haul__catalog_bundle bundle = source->catalog.bundles[i];
+    for (; source->catalog_added < source->catalog.bundle_count; source->catalog_added++) {
+        haul__catalog_bundle bundle = source->catalog.bundles[source->catalog_added];
         char locator[HAUL_LOCATOR_MAX];
         if (!bundle.file)
             continue;
@@ -124,7 +124,7 @@ static bool add_catalog_bundles(haul__source *source) {
             haul_locator_escape((haul_span){bundle.file, strlen(bundle.file)}, locator, sizeof locator, NULL) &&
             !strchr(bundle.file, '\\'))
             bundle.file = locator;
-        if (!haul__source_add_bundle(source, &bundle, i, false, &source->answer)) {
+        if (!haul__source_add_bundle(source, &bundle, source->catalog_added, false, &source->answer)) {
             haul__error_prefix(&source->answer, HAUL__CATALOG_NAME);
             return false;
         }
@@ -132,9 +132,10 @@ static bool add_catalog_bundles(haul__source *source) {
     return true;
 }
 
-/* Bundles point into the catalog, so once some are added it stays, and a failure is final. */
+/* Bundles point into the catalog, so once some are added it stays, and a retry goes on from the one that failed. */
 static void finish_opening(haul__source *source) {
     source->job.run = NULL;
+    source->answer.code = HAUL_OK;
     settle(source, add_catalog_bundles(source));
 }
 
@@ -248,8 +249,9 @@ void haul__source_note_failure(haul__source *source, const char *name) {
 }
 
 haul__step haul__source_await(haul__source *source, haul__job *job, const char *name, haul_error *error) {
-    bool is_failed = source->state == HAUL__SOURCE_FAILED;
-    if (job->node.order < source->failed_at || (is_failed && !source->job.run))
+    if (job->node.order >= source->failed_at && source->state == HAUL__SOURCE_FAILED && !source->job.run)
+        finish_opening(source);
+    if (job->node.order < source->failed_at)
         return haul__error_set(error, source->error.code, "%s", source->error.message), HAUL__STEP_FAILED;
     if (source->state == HAUL__SOURCE_READY) {
         if (!source->answer.code || job->node.order < source->settled_at)

@@ -35,6 +35,7 @@ struct haul__source {
     /* While it opens. */
     haul__job job;
     haul__catalog catalog;
+    size_t catalog_added; /* how many of its bundles */
     haul_bytes arrived;
     haul_error answer;         /* once ready: why a server is taken to have no catalog */
     uint64_t failed_names[16]; /* a set of hashes; asking for one again asks for the catalog again */
