@@ -27,6 +27,7 @@ typedef struct haul_request {
     const void *data;    /* writing */
     size_t size;
     bool immutable;  /* the External never changes */
+    bool scattered;  /* opening: only a few small parts will be read */
     bool named_host; /* the program itself named this host, so its credentials may go there */
 } haul_request;
 

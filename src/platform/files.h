@@ -28,7 +28,8 @@ bool haul__os_open(const char *path, haul__os_file *file, haul__os_info *info, h
 bool haul__os_open_unlinked(const char *path, haul__os_file *file, haul__os_info *info);
 /* Reads fewer than `*size` bytes only at the end of the file. */
 bool haul__os_read_at(haul__os_file file, uint64_t offset, void *out, size_t *size, haul_error *error);
-bool haul__os_map(const haul_allocator *allocator, haul__os_file file, uint64_t size, haul_bytes *bytes);
+/* `is_bulk`: long runs of it will be read, so large pages pay off. */
+bool haul__os_map(const haul_allocator *allocator, haul__os_file file, uint64_t size, bool is_bulk, haul_bytes *bytes);
 void haul__os_close(haul__os_file file);
 
 /* Calls `visit` for each name in one folder, in no order, until it returns false. Links are not followed. */

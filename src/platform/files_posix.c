@@ -132,12 +132,17 @@ static void unmap(const void *data, size_t size) {
     munmap((void *)data, size);
 }
 
-bool haul__os_map(const haul_allocator *allocator, haul__os_file file, uint64_t size, haul_bytes *bytes) {
+bool haul__os_map(const haul_allocator *allocator, haul__os_file file, uint64_t size, bool is_bulk, haul_bytes *bytes) {
     if (!size || size > SIZE_MAX / 4)
         return false;
     void *data = mmap(NULL, (size_t)size, PROT_READ, MAP_SHARED, (int)file, 0);
     if (data == MAP_FAILED)
         return false;
+#ifdef MADV_HUGEPAGE
+    /* Then what is read from disk is cached in huge pages, and this and later runs map it at next to no cost. */
+    if (is_bulk)
+        madvise(data, (size_t)size, MADV_HUGEPAGE);
+#endif
     if (haul__bytes_wrap(allocator, data, (size_t)size, unmap, bytes))
         return true;
     unmap(data, (size_t)size);

@@ -242,8 +242,8 @@ static bool open_archive(void *user, haul_request *request, haul_file *file, hau
         !open_checked(folders, request, path, &opened, error))
         return false;
     file->description = describe(&opened.info);
-    bool is_mapped =
-        request->immutable && haul__os_map(folders->allocator, opened.file, opened.info.size, &file->bytes);
+    bool is_mapped = request->immutable &&
+                     haul__os_map(folders->allocator, opened.file, opened.info.size, !request->scattered, &file->bytes);
     if (!is_mapped && (file->handle = haul__alloc(folders->allocator, sizeof opened))) {
         memcpy(file->handle, &opened, sizeof opened);
         return true;

@@ -181,9 +181,8 @@ void haul__transfer_unlock(haul__transfer *transfer) {
         haul__unlock(scheduler);
 }
 
-bool haul__port_open(haul__ports *ports, haul__port *port, const char *locator, bool immutable, haul_file *file,
-                     haul_error *error) {
-    haul__transfer transfer = {.request = {.locator = locator, .immutable = immutable}, .ports = ports, .port = port};
+bool haul__port_open(haul__ports *ports, haul__port *port, haul_request request, haul_file *file, haul_error *error) {
+    haul__transfer transfer = {.request = request, .ports = ports, .port = port};
     *file = (haul_file){0};
     if (port->protocol.open(port->protocol.user, &transfer.request, file, &transfer.error))
         return true;

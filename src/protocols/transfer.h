@@ -86,8 +86,7 @@ void haul__transfer_cancel(haul__transfer *transfer);
 void haul__transfer_unlock(haul__transfer *transfer);
 
 /* The Protocol's `open`, without the lock. */
-bool haul__port_open(haul__ports *ports, haul__port *port, const char *locator, bool immutable, haul_file *file,
-                     haul_error *error);
+bool haul__port_open(haul__ports *ports, haul__port *port, haul_request request, haul_file *file, haul_error *error);
 
 /* What a blocking call gets back. The caller frees `names`. */
 typedef struct haul__outcome {

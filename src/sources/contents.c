@@ -151,7 +151,9 @@ haul__contents *haul__contents_open(haul__bundle *bundle, haul_error *error) {
     haul_file file;
     error->code = HAUL_OK;
     haul__unlock(sources->scheduler);
-    bool ok = haul__port_open(&sources->ports, bundle->port, bundle->locator, bundle->is_immutable, &file, error);
+    bool ok =
+        haul__port_open(&sources->ports, bundle->port,
+                        (haul_request){.locator = bundle->locator, .immutable = bundle->is_immutable}, &file, error);
     if (ok) {
         contents->description = file.description;
         contents->memory = file.bytes;
@@ -175,7 +177,7 @@ static bool reopen(haul__contents *contents, haul_error *error) {
     const haul_protocol *protocol = &bundle->port->protocol;
     haul_file file;
     haul__unlock(sources->scheduler);
-    bool ok = haul__port_open(&sources->ports, bundle->port, bundle->locator, false, &file, error);
+    bool ok = haul__port_open(&sources->ports, bundle->port, (haul_request){.locator = bundle->locator}, &file, error);
     haul__lock(sources->scheduler);
     if (!ok)
         return false;

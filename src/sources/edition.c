@@ -152,7 +152,8 @@ static void map_index(haul__source *source) {
     char locator[HAUL_LOCATOR_MAX];
     haul_file file;
     if (!protocol->open || !haul__source_name_locator(source, source->draft->catalog.index, locator, NULL) ||
-        !haul__port_open(&source->sources->ports, source->port, locator, true, &file, NULL))
+        !haul__port_open(&source->sources->ports, source->port,
+                         (haul_request){.locator = locator, .immutable = true, .scattered = true}, &file, NULL))
         return;
     source->arrived = file.bytes;
     if (!file.bytes.owner)
