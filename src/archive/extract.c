@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+enum { CACHE_LINE = 64, PREFETCH = 2048 };
+
 void haul__decoder_free(const haul_allocator *allocator, haul__decoder *decoder) {
     ZSTD_freeDCtx(decoder->context);
     haul__buffer_free(allocator, &decoder->input);
@@ -98,14 +100,14 @@ static bool fill_and_verify(haul__extraction *self, const haul__entry *entry, co
     return true;
 }
 
-/* Small entries are too short for the processor to learn their direction, and the next is often the next in the file.
- */
-static void prefetch_around(const haul__medium *medium, const haul__entry *entry) {
-    enum { LINE = 64, AHEAD = 2048 };
-    haul_bytes next = haul__medium_peek(medium, entry->offset + entry->extent, AHEAD);
+/* Small entries are over before the processor has learnt their direction. */
+static void prefetch(const haul__medium *medium, uint64_t offset, uint64_t size) {
 #if defined(__GNUC__)
-    for (size_t at = 0; at < next.size; at += LINE)
-        __builtin_prefetch(next.data + at, 0, 2);
+    haul_bytes ahead = haul__medium_peek(medium, offset, (size_t)size);
+    for (size_t at = 0; at < ahead.size; at += CACHE_LINE)
+        __builtin_prefetch(ahead.data + at, 0, 2);
+#else
+    (void)medium, (void)offset, (void)size;
 #endif
 }
 
@@ -117,6 +119,7 @@ bool haul__extract(haul__extraction *extraction, const haul__entry *entry, haul_
         return false;
     if (is_framed && haul__chunk_count(entry->size) > extraction->index->sections[HAUL__SECTION_CHUNKS].count)
         return fail_corrupt(entry->offset, error);
+    prefetch(medium, entry->offset, HAUL__MIN(entry->extent, 2 * (uint64_t)PREFETCH));
     haul_bytes in_place =
         is_framed || !medium->may_lend ? *bytes : haul__medium_peek(medium, entry->offset, (size_t)entry->size);
     uint8_t *out = NULL;
@@ -127,7 +130,8 @@ bool haul__extract(haul__extraction *extraction, const haul__entry *entry, haul_
     else if (!(out = haul__bytes_create(extraction->allocator, (size_t)entry->size, bytes)))
         return haul__fail_memory(error);
     if (fill_and_verify(extraction, entry, bytes, out, error)) {
-        prefetch_around(medium, entry);
+        /* The next one is often the next in the file. */
+        prefetch(medium, entry->offset + entry->extent, PREFETCH);
         return true;
     }
     haul_bytes_release(bytes);
