@@ -159,7 +159,7 @@ typedef struct visitor {
 static void *visit(void *argument) {
     visitor *self = argument;
     for (int i = 0; i < STEPS / 2; i++) {
-        char locator[32];
+        char locator[48];
         size_t choice = random_below(&self->random, 2 * (size_t)FILES);
         snprintf(locator, sizeof locator, choice % 2 ? "mem://%zu.node" : "mem://%zu.doc#Name", choice / 2);
         haul_asset asset = haul_load(self->store, locator, &(haul_load_options){.priority = i % 3});

@@ -258,6 +258,30 @@ static void an_update_keeps_to_its_budget(void **state) {
     }
 }
 
+static void unload_slowly(void *user, const void *value) {
+    (void)value;
+    take_a_millisecond(NULL, (haul_asset){0}, HAUL_INVALID, user);
+}
+
+static void unloads_and_callbacks_share_one_budget(void **state) {
+    enum { EACH = 4 };
+    rig *r = *state;
+    rig_write(r, "a.probe", "a");
+    haul_store *store = rig_open(r, r->local, NULL);
+    rig_ready(r, haul_load(store, "a.probe", NULL));
+    int *unloads = scratch_alloc(r->s, sizeof *unloads), *calls = scratch_alloc(r->s, sizeof *calls);
+    for (int i = 0; i < EACH; i++) {
+        haul_release(store, haul_add(store, &(haul_value){&probe_type, unloads, unload_slowly, unloads}));
+        haul_load(store, "a.probe", &(haul_load_options){.on_done = take_a_millisecond, .user = calls});
+    }
+    for (int updates = 0; *calls < EACH || *unloads < EACH; updates++) {
+        int before = *calls + *unloads;
+        haul_update(store, 500);
+        assert_in_range(*calls + *unloads - before, 0, 1);
+        assert_true(*calls >= *unloads - 1 && updates < 100);
+    }
+}
+
 enum { THREADS = 4, FILES = 24, STEPS = 1500 };
 
 typedef struct crowd_member {
@@ -369,6 +393,7 @@ int main(void) {
         rig_tests(closing_before_the_source_answers),
         rig_tests(loaders_read_second_files_with_few_descriptors),
         rig_tests(an_update_keeps_to_its_budget),
+        rig_test(unloads_and_callbacks_share_one_budget),
         rig_tests(many_threads_load_read_and_release),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -204,7 +204,7 @@ struct haul_store {
     uint64_t round;
     int callback_depth;
     haul__queue replacements; /* finished reloads, which only haul_update may deliver */
-    bool is_closing, is_settling;
+    bool is_closing, is_settling, sweeping_took_all;
     bool has_aliases; /* the program has made one at some time */
 };
 

@@ -41,6 +41,13 @@ static bool replace_one(haul_store *store) {
     return job != NULL;
 }
 
+static bool advance_one(haul_store *store) {
+    haul__scheduler *scheduler = store->scheduler;
+    bool works = !scheduler->has_threads && !(scheduler->host.submit && scheduler->worker_limit);
+    return deliver_one(store) || replace_one(store) || (works && haul__run_work(scheduler)) ||
+           (!scheduler->has_threads && haul__poll(scheduler) && (works || !scheduler->runnable));
+}
+
 static bool has_time(uint64_t deadline) {
     return deadline == HAUL__NEVER || haul__now() < deadline;
 }
@@ -56,14 +63,14 @@ void haul_update(haul_store *store, uint32_t budget_us) {
     /* Before anything else, so that a busy frame cannot starve the network into a time-out. */
     if (!scheduler->has_threads)
         haul__poll(scheduler);
-    bool works = !scheduler->has_threads && !(scheduler->host.submit && scheduler->worker_limit);
-    while (sweep_one(store) && has_time(deadline)) {
-    }
-    /* Even a budget that sweeping used up delivers one item. */
-    while ((deliver_one(store) || replace_one(store) || (works && haul__run_work(scheduler)) ||
-            (!scheduler->has_threads && haul__poll(scheduler) && (works || !scheduler->runnable))) &&
-           has_time(deadline)) {
-    }
+
+    /* If sweeping took a whole budget, the next one goes to loads first, so that neither starves the other. */
+    bool sweeps = !store->sweeping_took_all || !budget_us || !advance_one(store);
+    store->sweeping_took_all = false;
+    while (sweeps && !store->sweeping_took_all && sweep_one(store))
+        store->sweeping_took_all = !has_time(deadline);
+    for (bool is_first = sweeps; !store->sweeping_took_all && (is_first || has_time(deadline)) && advance_one(store);)
+        is_first = false;
     if (store->sources.results.size)
         haul__spool_drop_results(&store->sources, false);
     if (store->sources.block_bytes > store->sources.block_budget)
