@@ -166,6 +166,24 @@ static void a_download_stops_when_no_member_is_held(void **state) {
     }
 }
 
+static void a_download_passes_from_one_member_to_the_next(void **state) {
+    site *t = *state;
+    level files = level_make(t, 4, LARGE);
+    for (packaging kind = 0; kind < PACKAGINGS; kind++) {
+        size_t earlier = open_stalling(t, &files, kind);
+        haul_asset first = site_load(t, files.names[0]);
+        expect_bytes(t, first, files.bytes[0]);
+        run_until(t, server_count(t->web).holding == 1);
+        haul_asset next = site_load(t, files.names[3]);
+        haul_release(t->store, first);
+        site_idle(t);
+        assert_int_equal(haul_state_of(t->store, next), HAUL_LOADING);
+        assert_int_equal(server_requests(t->web, ANY_BUNDLE) - earlier, 1);
+        haul_release(t->store, next);
+        run_until(t, server_count(t->web).holding == 0);
+    }
+}
+
 static void close_stops_a_stream(void **state) {
     site *t = *state;
     level files = level_make(t, 4, LARGE);
@@ -336,6 +354,7 @@ int main(void) {
         site_test(a_bundle_can_be_added_at_run_time),
         site_test(a_loading_bundle_serves_and_no_other_starts),
         site_test(a_download_stops_when_no_member_is_held),
+        site_test(a_download_passes_from_one_member_to_the_next),
         site_test(close_stops_a_stream),
         site_test(the_last_of_two_entries_wins),
         site_test(reading_members_in_turn_fetches_the_bundle_once),

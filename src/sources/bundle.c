@@ -6,14 +6,25 @@
 
 #include <inttypes.h>
 
-enum { LINGER_MS = 500, MOST_RESTARTS = 3 };
+enum { LINGER_MS = 500, GRACE_MS = 10, MOST_RESTARTS = 3 };
 
 static haul__scheduler *scheduler_of(const haul__bundle *bundle) {
     return bundle->source->sources->scheduler;
 }
 
 static void stop_lingering(haul__job *job) {
-    haul__bundle_drop(HAUL__CONTAINER(job, haul__bundle, linger));
+    haul__bundle *bundle = HAUL__CONTAINER(job, haul__bundle, linger);
+    if (!--bundle->holders && bundle->download)
+        haul__download_review(bundle);
+}
+
+/* The job is a new one in the routing lane, so that it goes after the loads that are on their way to this bundle. */
+static void hold_for(haul__bundle *bundle, uint64_t ms) {
+    haul__scheduler *scheduler = scheduler_of(bundle);
+    bundle->holders += !bundle->linger.queue;
+    haul__job_remove(scheduler, &bundle->linger);
+    bundle->linger = haul__job_make(scheduler, stop_lingering, HAUL__LANE_ROUTE, 0);
+    haul__job_queue_after(scheduler, &bundle->linger, ms * HAUL__MILLISECOND);
 }
 
 haul__bundle *haul__bundle_create(haul__source *source, haul__port *port, const char *name, const char *locator) {
@@ -27,7 +38,7 @@ haul__bundle *haul__bundle_create(haul__source *source, haul__port *port, const 
     bundle->size = HAUL_SIZE_UNKNOWN;
     bundle->named_host = true;
     bundle->must_stream = !port->protocol.open;
-    bundle->linger = haul__job_make(sources->scheduler, stop_lingering, HAUL__LANE_CONTROL, 0);
+
     bundle->next = sources->bundles;
     return sources->bundles = bundle;
 }
@@ -46,15 +57,18 @@ void haul__bundle_hold(haul__bundle *bundle) {
 }
 
 void haul__bundle_drop(haul__bundle *bundle) {
-    if (!--bundle->holders && bundle->download)
+    if (--bundle->holders || !bundle->download)
+        return;
+    /* A program that loads one member and releases another must not lose the download in between. */
+    if (bundle->position)
+        hold_for(bundle, GRACE_MS);
+    else
         haul__download_review(bundle);
 }
 
 void haul__bundle_linger(haul__bundle *bundle) {
-    if (!bundle->download)
-        return;
-    bundle->holders += !bundle->linger.queue;
-    haul__job_queue_after(scheduler_of(bundle), &bundle->linger, LINGER_MS * HAUL__MILLISECOND);
+    if (bundle->download)
+        hold_for(bundle, LINGER_MS);
 }
 
 static void stop_wanting(haul__ticket *ticket) {
