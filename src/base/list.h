@@ -19,14 +19,8 @@ static inline void haul__list_append(haul__list *list, haul__link *link) {
 }
 
 static inline void haul__list_remove(haul__list *list, haul__link *link) {
-    if (link == list->first)
-        list->first = link->next;
-    if (link == list->last)
-        list->last = link->previous;
-    if (link->previous)
-        link->previous->next = link->next;
-    if (link->next)
-        link->next->previous = link->previous;
+    *(link->previous ? &link->previous->next : &list->first) = link->next;
+    *(link->next ? &link->next->previous : &list->last) = link->previous;
     *link = (haul__link){0};
 }
 
