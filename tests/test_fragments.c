@@ -27,6 +27,16 @@ static void an_external_is_read_and_parsed_once(void **state) {
     }
 }
 
+static void a_late_fragment_of_a_sniffed_file_reads_nothing(void **state) {
+    rig *r = *state;
+    rig_write(r, "sniffed", model);
+    mock_file *file = mock_watch(&r->mock, "sniffed");
+    node_open(r, MOCK_SOURCE, NULL);
+    load_ready(r, "sniffed");
+    assert_text(r, load_ready(r, "sniffed#Mesh0"), "body");
+    assert_int_equal(file->reads, 1);
+}
+
 static void a_sniffed_type_makes_an_alias_and_reads_once(void **state) {
     rig *r = *state;
     rig_write(r, "get/7", "NODE seven");
@@ -229,6 +239,7 @@ static void a_document_that_needs_a_file_follows_it(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_tests(an_external_is_read_and_parsed_once),
+        rig_tests(a_late_fragment_of_a_sniffed_file_reads_nothing),
         rig_tests(a_sniffed_type_makes_an_alias_and_reads_once),
         rig_tests(a_sniffed_file_reloads_also_as_another_type),
         rig_tests(costly_fragments_are_made_on_demand_and_freed_on_their_own),

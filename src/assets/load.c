@@ -209,6 +209,25 @@ static bool share(haul__load *load, haul__hash known) {
     return false;
 }
 
+/* Once an External's content has told its type, its document and its whole need not each read it to learn that. */
+static bool follow_sniffed_type(haul__load *load) {
+    const haul__asset *asset = load->asset;
+    for (haul__asset *other = NULL;
+         !asset->type && !asset->result && (other = haul__asset_sibling(load->store, asset, other));) {
+        const haul__load *theirs = other->load ? other->load : other->failure ? NULL : other->result;
+        if (other->type || other->is_stale || (other->news & (HAUL__NEWS_RECHECK | HAUL__NEWS_REBUILD)) || !theirs ||
+            !theirs->alias || theirs->is_renamed)
+            continue;
+        const haul__asset *typed = theirs->alias->to;
+        if (typed->type && strcmp(typed->key, asset->key) == 0) {
+            load->hash = theirs->hash;
+            haul__load_redirect(load, asset->key, typed->type, asset->is_document);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A Fragment is made from its document, and so is an External that has any. A loader with an input makes from that. */
 static bool start_derived(haul__load *load, const haul__address *address) {
     haul__asset *asset = load->asset;
@@ -252,7 +271,7 @@ bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *w
         haul__load_fail(load, wish->refusal);
     } else if (store->has_aliases && haul__program_alias(store, asset->key, asset->key_length)) {
         haul__load_redirect(load, asset->key, NULL, false);
-    } else if (!start_derived(load, wish->address) && !share(load, known)) {
+    } else if (!start_derived(load, wish->address) && !follow_sniffed_type(load) && !share(load, known)) {
         load->fetch = haul__fetch_start(wish->address, &(haul__fetch_options){.priority = asset->priority,
                                                                               .lane = HAUL__LANE_ROUTE,
                                                                               .chooser = load->chooser,
