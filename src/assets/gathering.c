@@ -19,7 +19,6 @@ typedef struct haul__gathering {
     haul__lister *lister;
     haul_listing listing;
     const haul__patterns *tagged;
-    haul__patterns patterns; /* those of them that are more than a name */
     size_t next;
     haul__arena arena;
     const char *name;

@@ -72,9 +72,7 @@ static bool keep(haul_store *store, haul__group *group, haul__buffer *kept, haul
 
 static haul__asset *document_of(const haul__asset *asset) {
     const haul__load *load = !asset->is_derived ? NULL : asset->result ? asset->result : asset->load;
-    const haul__edge *edge = load ? load->edges : NULL;
-    while (edge && edge->kind != HAUL__EDGE_PART_OF)
-        edge = edge->next;
+    const haul__edge *edge = haul__document_edge(load);
     return edge && edge->to->is_document ? edge->to : NULL;
 }
 

@@ -154,9 +154,7 @@ bool haul_fragment_at(haul_store *store, haul_asset asset, size_t index, haul_fr
     const haul__asset *found = haul__asset_of(store, asset);
     const haul__asset *end = found ? haul__end_of(found) : NULL;
     const haul__load *load = !end ? NULL : found->shown ? found->shown : end->failure;
-    const haul__edge *edge = load ? load->edges : NULL;
-    while (edge && edge->kind != HAUL__EDGE_PART_OF)
-        edge = edge->next;
+    const haul__edge *edge = haul__document_edge(load);
     const haul__load *parsed = !edge ? NULL : edge->pinned ? edge->pinned : edge->to->shown;
     haul__workshop *document = parsed ? parsed->workshop : NULL;
     if (!document || (!document->listed.size && !list_parts(store->allocator, document)) ||

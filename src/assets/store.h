@@ -235,6 +235,14 @@ static inline const haul__asset *haul__end_of(const haul__asset *asset) {
     return asset->shown ? asset->final : asset->is_program_alias ? NULL : asset;
 }
 
+/* The edge to the document that the load is a part of, or NULL. */
+static inline const haul__edge *haul__document_edge(const haul__load *load) {
+    const haul__edge *edge = load ? load->edges : NULL;
+    while (edge && edge->kind != HAUL__EDGE_PART_OF)
+        edge = edge->next;
+    return edge;
+}
+
 /* asset.c: identity and references */
 
 typedef struct haul__wish {

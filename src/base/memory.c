@@ -11,17 +11,6 @@ void *haul__alloc_zeroed(const haul_allocator *allocator, size_t count, size_t s
     return block ? memset(block, 0, count * size) : NULL;
 }
 
-char *haul__text_copy(const haul_allocator *allocator, const char *text) {
-    size_t size = strlen(text) + 1;
-    char *copy = haul__alloc(allocator, size);
-    return copy ? memcpy(copy, text, size) : NULL;
-}
-
-void haul__text_free(const haul_allocator *allocator, const char *text) {
-    if (text)
-        haul__free(allocator, text, strlen(text) + 1);
-}
-
 void *haul__alloc_unsized(void *allocator, size_t size) {
     size_t *header = size < SIZE_MAX / 2 ? haul__alloc(allocator, size + HEADER) : NULL;
     if (!header)

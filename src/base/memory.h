@@ -18,8 +18,6 @@ static inline void haul__free(const haul_allocator *allocator, const void *block
 }
 
 void *haul__alloc_zeroed(const haul_allocator *allocator, size_t count, size_t size);
-char *haul__text_copy(const haul_allocator *allocator, const char *text);
-void haul__text_free(const haul_allocator *allocator, const char *text);
 
 /* For libraries whose free hook is given no size. `allocator` is a haul_allocator. */
 void *haul__alloc_unsized(void *allocator, size_t size);

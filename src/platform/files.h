@@ -54,7 +54,7 @@ void haul__os_draft_discard(haul__os_draft *draft);
 bool haul__os_flush(const char *folder, haul_error *error);
 
 /* The standard streams. */
-typedef enum haul__os_stream { HAUL__OS_IN, HAUL__OS_OUT, HAUL__OS_ERR } haul__os_stream;
+typedef enum haul__os_stream { HAUL__OS_OUT, HAUL__OS_ERR } haul__os_stream;
 
 void haul__os_pause(uint32_t wait_ms);
 bool haul__os_input_ready(uint32_t wait_ms);

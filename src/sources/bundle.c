@@ -384,7 +384,7 @@ static haul__step await_bytes(haul__ticket *ticket, haul_error *error) {
     uint64_t start = ticket->entry.offset, end = end_of(&ticket->entry);
     if (haul__spool_holds(contents, start, end))
         return take_span(ticket) || haul__fail_memory(error) ? HAUL__STEP_DONE : HAUL__STEP_FAILED;
-    uint64_t size = bundle->in_release ? bundle->size : contents->index ? contents->index->archive_size : UINT64_MAX;
+    uint64_t size = bundle->release_index ? bundle->size : contents->index ? contents->index->archive_size : UINT64_MAX;
     if (!haul__medium_holds(&(haul__medium){.size = size}, start, ticket->entry.extent, error))
         return HAUL__STEP_FAILED;
     bool is_behind = bundle->download && haul__spool_first_missing(contents, start, end) < bundle->position;
@@ -394,13 +394,13 @@ static haul__step await_bytes(haul__ticket *ticket, haul_error *error) {
 static haul__step prepare_once(haul__ticket *ticket, haul_error *error) {
     haul__bundle *bundle = ticket->bundle;
     reset(ticket);
-    if (!bundle->contents && bundle->in_release && bundle->must_stream &&
+    if (!bundle->contents && bundle->release_index && bundle->must_stream &&
         !(bundle->contents = haul__contents_create(bundle)))
         return (void)haul__fail_memory(error), HAUL__STEP_FAILED;
     if (!bundle->contents)
         return wait_for_name(ticket, error);
     adopt(ticket, bundle->contents);
-    haul__step step = bundle->in_release        ? HAUL__STEP_DONE
+    haul__step step = bundle->release_index     ? HAUL__STEP_DONE
                       : ticket->contents->index ? find_indexed(ticket, error)
                                                 : find_scanned(ticket, error);
     if (step != HAUL__STEP_DONE || ticket->needs_entry_only)

@@ -13,8 +13,8 @@ struct haul__bundle {
     const char *name, *locator;
     uint64_t size, rank;
     haul__patterns patterns; /* `items` is NULL if anything may be in it */
-    bool is_immutable, named_host, in_release;
-    haul__index *release_index;
+    bool is_immutable, named_host;
+    haul__index *release_index; /* if it is part of a release */
 
     haul__contents *contents;
     bool is_opening, must_stream, ignores_index;

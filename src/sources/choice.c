@@ -124,7 +124,7 @@ static bool has_entry_at_hand(const haul__fetch *fetch, const candidate *option)
     const haul__contents *contents = option->bundle->contents;
     if (!contents || !haul__contents_is_streamed(contents))
         return contents != NULL;
-    if (option->bundle->in_release)
+    if (option->bundle->release_index)
         return haul__spool_holds(contents, option->entry.offset, option->entry.offset + option->entry.extent);
     const haul__member *member = (haul__member *)haul__named_find(&contents->members, fetch->ticket.wanted.name);
     return member ? haul__spool_holds(contents, member->offset, member->offset + member->size)

@@ -20,7 +20,7 @@ haul__contents *haul__contents_create(haul__bundle *bundle) {
     contents->references = 1;
     contents->id = ++sources->next_contents;
     contents->index = bundle->release_index;
-    contents->is_complete = bundle->in_release;
+    contents->is_complete = bundle->release_index != NULL;
     return contents;
 }
 

@@ -49,7 +49,7 @@ static bool keep_bytes(void *user, const uint8_t *data, size_t size, haul_error 
             ok = stop(error);
         } else if (bundle->position >= self->total) {
             /* More than the index accounts for, as after tar -r. A release's index is the truth all the same. */
-            bundle->ignores_index = !bundle->in_release;
+            bundle->ignores_index = !bundle->release_index;
             if (bundle->ignores_index)
                 haul__bundle_forget(bundle);
             ok = stop(error);
@@ -114,7 +114,7 @@ static void restart_scanner(haul__download *self) {
 /* Indexed bytes are verified, so a doubt is harmless. Scanned ones are kept only if the version is sure. */
 static bool continues(const haul__contents *known, const haul_description *now) {
     const haul_description *before = &known->description;
-    if (known->bundle->in_release)
+    if (known->bundle->release_index)
         return true;
     bool is_same = strcmp(before->version, now->version) == 0;
     if (known->index)
@@ -135,10 +135,10 @@ static bool begin(haul__transfer *transfer) {
     bool ok = true;
     self->is_rescan = known && !known->index;
     self->mode = !known ? SNIFFING : known->index ? COPYING : SCANNING;
-    self->total = self->mode != COPYING ? HAUL_SIZE_UNKNOWN
-                  : bundle->in_release  ? bundle->size
-                                        : known->index->archive_size;
-    if (!known && (description->offset || bundle->in_release))
+    self->total = self->mode != COPYING   ? HAUL_SIZE_UNKNOWN
+                  : bundle->release_index ? bundle->size
+                                          : known->index->archive_size;
+    if (!known && (description->offset || bundle->release_index))
         ok = stop(&transfer->error);
     else if (!known && !(bundle->contents = haul__contents_create(bundle)))
         ok = haul__fail_memory(&transfer->error);
@@ -225,7 +225,7 @@ static void complete(haul__download *self) {
     haul__bundle *bundle = self->bundle;
     haul__contents *contents = self->contents;
     bool lacks_end_marker = self->mode == SCANNING && !self->scanner.tar.zero_blocks;
-    if (self->mode == COPYING && bundle->position < self->total && !bundle->in_release) {
+    if (self->mode == COPYING && bundle->position < self->total && !bundle->release_index) {
         bundle->ignores_index = true;
         haul__bundle_forget(bundle);
     } else if (self->mode == COPYING && bundle->position < self->total) {
@@ -254,7 +254,7 @@ static void on_end(haul__transfer *transfer) {
         complete(self);
     /* A range past its end: it was replaced by a shorter one, whose index is yet to be read. */
     if (error->code == HAUL_ERROR_TRUNCATED && transfer->request.offset && !transfer->is_described &&
-        !bundle->in_release) {
+        !bundle->release_index) {
         haul__bundle_forget(bundle);
         stop(error);
     }

@@ -99,7 +99,7 @@ haul__bundle *haul__source_indexed_bundle(haul__source *source, haul__edition *e
         return (void)haul__fail_memory(error), NULL;
     bundle->size = size;
     bundle->rank = number;
-    bundle->is_immutable = bundle->in_release = true;
+    bundle->is_immutable = true;
     bundle->release_index = &edition->index;
     return edition->indexed_bundles[number] = bundle;
 }

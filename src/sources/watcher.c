@@ -127,7 +127,8 @@ static bool is_empty(const char *locator) {
 static bool forget_bundles(haul__sources *sources, const char *locator) {
     bool any = false;
     for (haul__bundle *bundle = sources->bundles; bundle; bundle = bundle->next) {
-        if (bundle->in_release || bundle->port->protocol.remote || (locator && strcmp(bundle->locator, locator) != 0))
+        if (bundle->release_index || bundle->port->protocol.remote ||
+            (locator && strcmp(bundle->locator, locator) != 0))
             continue;
         any = true;
         bundle->failed_time = 0;
