@@ -120,7 +120,7 @@ static void no_flipped_bit_gives_wrong_bytes(void **state) {
         flip_everywhere(r, pack(r, lone_bundles[i], false), lone_bundles[i], contents);
     pack(r, "release", false);
     flip_everywhere(r, only_match(r, "release/*.tar*"), "release", contents);
-    flip_everywhere(r, only_match(r, "release/*index*"), "release", contents);
+    flip_everywhere(r, only_match(r, "release/index*.bin"), "release", contents);
 }
 
 static void no_truncation_gives_wrong_bytes(void **state) {
@@ -133,7 +133,7 @@ static void no_truncation_gives_wrong_bytes(void **state) {
     const char *cases[][2] = {
         {"ours.tar", pack(r, "ours.tar", false)},  {"ours.tar.zst", pack(r, "ours.tar.zst", false)},
         {"foreign.tar", "local/foreign.tar"},      {"foreign.tar.zst", "local/foreign.tar.zst"},
-        {"stored", only_match(r, "stored/*.tar")}, {"stored", only_match(r, "stored/*index*")},
+        {"stored", only_match(r, "stored/*.tar")}, {"stored", only_match(r, "stored/index*.bin")},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         blob whole = scratch_read(r->s, cases[i][1]);
@@ -246,7 +246,7 @@ static void a_chunk_outside_its_entry_is_refused(void **state) {
     blob large = scratch_compressible(r->s, 1, 2 * HAUL__CHUNK);
     scratch_write(r->s, "input/large", large.data, large.size);
     pack(r, "release", false);
-    const char *path = only_match(r, "release/*index*");
+    const char *path = only_match(r, "release/index*.bin");
     blob index = scratch_read(r->s, path);
     require(index.size <= HAUL__PAGE);
     uint8_t *page = (uint8_t *)index.data;

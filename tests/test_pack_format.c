@@ -1,6 +1,8 @@
 /* What comes out of a pack: the same bytes each time, which both haul and stock tools read. */
 #include "test_pack.h"
 
+#include <zstd.h>
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -146,6 +148,22 @@ static void only_what_compresses_changes_size(void **state) {
     assert_in_range(pack(s, "words", "words.tar.zst", NULL).output_bytes, 1, MIB / 2);
 }
 
+static void a_release_carries_its_index_compressed_too(void **state) {
+    scratch *s = *state;
+    scratch_write_text(s, "in/a.txt", "a");
+    pack(s, "in", "dist", NULL);
+    name_list indexes = find_files(s, "dist", "index-*.bin");
+    require(indexes.count == 1);
+    const char *plain = scratch_format(s, "dist/%s", indexes.names[0]), *packed = scratch_format(s, "%s.zst", plain);
+    assert_contains(scratch_read(s, "dist/haul.json").data,
+                    scratch_format(s, "\"packed_index\": \"%s.zst\"", indexes.names[0]));
+    process_must(s, ARGV("zstd", "-d", packed, "-o", "decoded"), NULL);
+    assert_same(s, "decoded", plain);
+    blob frame = scratch_read(s, packed);
+    assert_int_equal(ZSTD_findFrameCompressedSize(frame.data, frame.size), frame.size);
+    assert_int_equal(ZSTD_getFrameContentSize(frame.data, frame.size), scratch_read(s, plain).size);
+}
+
 static void an_empty_folder_packs(void **state) {
     scratch *s = *state;
     scratch_mkdir(s, "in/nothing");
@@ -157,9 +175,10 @@ static void an_empty_folder_packs(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(the_same_input_gives_the_same_bytes), scratch_test(every_output_reads_back),
-        scratch_test(stock_tools_extract_every_bundle),    scratch_test(stock_zstd_decodes_to_a_bundle),
-        scratch_test(only_what_compresses_changes_size),   scratch_test(an_empty_folder_packs),
+        scratch_test(the_same_input_gives_the_same_bytes),        scratch_test(every_output_reads_back),
+        scratch_test(stock_tools_extract_every_bundle),           scratch_test(stock_zstd_decodes_to_a_bundle),
+        scratch_test(only_what_compresses_changes_size),          scratch_test(an_empty_folder_packs),
+        scratch_test(a_release_carries_its_index_compressed_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,11 +2,15 @@
  * haul.json comes last, so the previous release stays whole until that one rename. */
 #include "pack/job.h"
 
+#include "archive/frames.h"
 #include "base/error.h"
 #include "base/names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+/* Much of an index is hashes, so slower levels gain little. */
+enum { INDEX_LEVEL = 3 };
 
 static bool is_our_bundle(haul__pack *pack) {
     haul__os_file file;
@@ -168,18 +172,32 @@ static bool make_index(haul__pack *pack, haul__buffer *out, haul__hash *id) {
     return haul__index_write(&pack->allocator, &plan, out, id, &pack->error);
 }
 
+static bool compress_index(haul__pack *pack, const haul__buffer *index, haul__buffer *out) {
+    ZSTD_CCtx *context = ZSTD_createCCtx_advanced(haul__zstd_memory(&pack->allocator));
+    size_t bound = ZSTD_compressBound(index->size);
+    void *room = context ? haul__buffer_room(&pack->allocator, out, bound) : NULL;
+    size_t size = room ? ZSTD_compressCCtx(context, room, bound, index->data, index->size, INDEX_LEVEL) : 0;
+    ZSTD_freeCCtx(context);
+    out->size = ZSTD_isError(size) ? 0 : size;
+    return out->size || haul__fail_memory(&pack->error);
+}
+
 bool haul__pack_finish_release(haul__pack *pack, uint64_t *written) {
-    haul__buffer index = {0}, catalog = {0};
+    haul__buffer index = {0}, packed = {0}, catalog = {0};
     haul__hash id = {0};
-    char name[64];
-    bool ok = (!pack->options.loose || publish_all_loose(pack, written)) && make_index(pack, &index, &id);
+    char name[64], packed_name[sizeof name + sizeof ".zst"];
+    bool ok = (!pack->options.loose || publish_all_loose(pack, written)) && make_index(pack, &index, &id) &&
+              compress_index(pack, &index, &packed);
     (void)snprintf(name, sizeof name, "index-%s.bin", haul__hash_hex(id).text);
+    (void)snprintf(packed_name, sizeof packed_name, "%s.zst", name);
     ok = ok &&
-         (haul__catalog_write_release(&pack->allocator, &pack->catalog, name, &catalog) ||
+         (haul__catalog_write_release(&pack->allocator, &pack->catalog, name, packed_name, &catalog) ||
           haul__fail_memory(&pack->error)) &&
-         publish_bytes(pack, name, &index) && publish_bytes(pack, HAUL__CATALOG_NAME, &catalog);
-    *written += index.size + catalog.size;
+         publish_bytes(pack, name, &index) && publish_bytes(pack, packed_name, &packed) &&
+         publish_bytes(pack, HAUL__CATALOG_NAME, &catalog);
+    *written += index.size + packed.size + catalog.size;
     haul__buffer_free(&pack->allocator, &index);
+    haul__buffer_free(&pack->allocator, &packed);
     haul__buffer_free(&pack->allocator, &catalog);
     return ok;
 }

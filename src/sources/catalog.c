@@ -124,7 +124,8 @@ static bool read_release(const parser *self, const json_t *release) {
                           "the release has format %" JSON_INTEGER_FORMAT ", and haul " HAUL_VERSION
                           " reads format %d; upgrade haul",
                           format, HAUL__RELEASE_VERSION);
-    if (!read_text(self, release, "index", &self->catalog->index))
+    if (!read_text(self, release, "index", &self->catalog->index) ||
+        !read_text(self, release, "packed_index", &self->catalog->packed_index))
         return false;
     return (format == HAUL__RELEASE_VERSION && self->catalog->index) ||
            fail_kind(self, "release", "as haul pack wrote it; pack again");
@@ -243,8 +244,9 @@ void haul__catalog_free(const haul_allocator *allocator, haul__catalog *catalog)
 }
 
 bool haul__catalog_write_release(const haul_allocator *allocator, const haul__catalog *catalog, const char *index,
-                                 haul__buffer *out) {
-    json_t *root = json_pack("{s:{s:i,s:s}}", "release", "format", HAUL__RELEASE_VERSION, "index", index);
+                                 const char *packed_index, haul__buffer *out) {
+    json_t *root = json_pack("{s:{s:i,s:s,s:s}}", "release", "format", HAUL__RELEASE_VERSION, "index", index,
+                             "packed_index", packed_index);
     bool is_whole = root && (!catalog->carried || json_object_update(root, catalog->carried) == 0);
     size_t size = is_whole ? json_dumpb(root, NULL, 0, JSON_INDENT(2)) : 0;
     char *room = size ? haul__buffer_room(allocator, out, size) : NULL;

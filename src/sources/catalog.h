@@ -40,6 +40,7 @@ typedef struct haul__catalog {
     haul__patterns exclude;
     haul__map aliases, ids, tags; /* of haul__catalog_name; variants are aliases */
     const char *index;            /* the index's file, if this is a packed release */
+    const char *packed_index;     /* the same as one zstd frame; NULL in releases that lack it */
     struct json_t *carried;       /* what a release keeps as it is */
 } haul__catalog;
 
@@ -53,7 +54,7 @@ const char *haul__catalog_target(const haul__catalog_name *alias, const char *pr
 
 /* Appends the catalog of a release that was packed from `catalog`, which may be zeroed. */
 bool haul__catalog_write_release(const haul_allocator *allocator, const haul__catalog *catalog, const char *index,
-                                 haul__buffer *out);
+                                 const char *packed_index, haul__buffer *out);
 
 /* Copies a name or pattern as people type it, with "\" or "./". NULL if memory ran out; "" if it leads out. */
 const char *haul__pattern_copy(const haul_allocator *allocator, haul__arena *arena, const char *text);
