@@ -24,7 +24,7 @@ release: setup-core
 
 # Every optional library is left out, and a file that needs one must name its switch.
 no-curl: setup-core
-	$(call build,no-curl,$(foreach library,CURL PNG JPEG WEBP MESHOPT,-DHAUL_WITH_$(library)=OFF))
+	$(call build,no-curl,$(foreach library,CURL PNG JPEG WEBP MESHOPT UTF8PROC,-DHAUL_WITH_$(library)=OFF))
 	printf '\211PNG' | build/no-curl/haul load stdio://in 2>&1 | grep HAUL_WITH_PNG
 
 demo: release

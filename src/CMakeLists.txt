@@ -32,6 +32,12 @@ foreach(format png jpeg webp)
   endif()
 endforeach()
 
+if(HAUL_WITH_UTF8PROC)
+  pkg_check_modules(HAUL_UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+  target_compile_definitions(haul PRIVATE HAUL_WITH_UTF8PROC)
+  target_link_libraries(haul PRIVATE PkgConfig::HAUL_UTF8PROC)
+endif()
+
 if(HAUL_WITH_MESHOPT)
   find_package(meshoptimizer CONFIG REQUIRED)
   target_compile_definitions(haul PRIVATE HAUL_WITH_MESHOPT)

@@ -65,6 +65,7 @@ typedef struct haul__index {
     _Atomic(const uint8_t *) *pages;
     size_t page_count;
     _Atomic uint32_t guess; /* the entry after the one last found: readers often go in order */
+    _Atomic(struct haul__index_unicode *) unicode;
     haul__hash id;
     uint32_t flags;
     uint64_t archive_size;
@@ -96,7 +97,7 @@ bool haul__index_describes(const haul__index *index, uint64_t archive_size);
 
 /* Entries are numbered in the order of their names. These fail only if the index cannot be read. */
 bool haul__index_find(const haul__index_reader *reader, const char *name, uint32_t *number, haul__entry *entry);
-/* Appends each name that differs from `name` only in letter case, with its NUL. */
+/* Appends each name that is a variant of `name`, with its NUL. The first `name` outside ASCII reads every entry. */
 bool haul__index_variants(const haul__index_reader *reader, const char *name, haul__buffer *out);
 /* Whether the pages at hand show that it has neither `name` nor a variant of it. It reads no file. */
 bool haul__index_lacks(haul__index *index, const char *name);

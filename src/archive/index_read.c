@@ -2,10 +2,11 @@
 
 #include "archive/frames.h"
 #include "archive/index_format.h"
+#include "archive/index_unicode.h"
 #include "archive/little_endian.h"
 #include "archive/tar.h"
 #include "base/error.h"
-#include "base/names.h"
+#include "base/letters.h"
 
 enum { FRAMED_HEADER_AT = HAUL__FRAME_HEADER + HAUL__BLOCK_HEADER };
 
@@ -147,6 +148,7 @@ void haul__index_close(haul__index *index) {
     for (size_t i = 0; !index->memory.data && i < index->page_count; i++)
         haul__free(index->allocator, atomic_load_explicit(&index->pages[i], memory_order_relaxed), page_size(index, i));
     haul__free(index->allocator, (void *)index->pages, index->page_count * sizeof *index->pages);
+    haul__index_unicode_free(index->allocator, atomic_load_explicit(&index->unicode, memory_order_relaxed));
     haul_bytes_release(&index->memory);
     *index = (haul__index){0};
 }
@@ -197,7 +199,7 @@ bool haul__index_entry(const haul__index_reader *reader, uint32_t number, haul__
 }
 
 uint32_t haul__index_slot_of(const char *name, size_t length, uint32_t slot_count) {
-    return (uint32_t)((haul__hash_name(name, length) >> 32) * slot_count >> 32);
+    return (uint32_t)((haul__hash_ascii_name(name, length) >> 32) * slot_count >> 32);
 }
 
 /* Sets `*number` if the entry has this name. */
@@ -250,25 +252,24 @@ bool haul__index_find(const haul__index_reader *reader, const char *name, uint32
 }
 
 bool haul__index_variants(const haul__index_reader *reader, const char *name, haul__buffer *out) {
-    uint32_t slot_count = reader->index->sections[HAUL__SECTION_SLOTS].count;
-    size_t length = strlen(name);
-    uint32_t slot = haul__index_slot_of(name, length, slot_count);
+    if (!haul__is_ascii(name))
+        return haul__index_unicode_variants(reader, name, out);
+    uint32_t slot_count = reader->index->sections[HAUL__SECTION_SLOTS].count,
+             slot = haul__index_slot_of(name, strlen(name), slot_count);
     for (uint32_t probes = 0; probes < slot_count; probes++, slot = (slot + 1) % slot_count) {
         uint8_t spare[HAUL__SLOT_STRIDE];
-        char other[HAUL__NAME_MAX];
-        haul__entry entry;
         const uint8_t *field = row(reader, HAUL__SECTION_SLOTS, slot, sizeof spare, spare);
         if (!field || !haul__get32(field))
             return field != NULL;
-        if (!haul__index_entry(reader, haul__get32(field) - 1, &entry, other))
+        if (!haul__index_offer_variant(reader, haul__get32(field) - 1, name, out))
             return false;
-        if (haul__is_variant(other, name) && !haul__buffer_append(reader->index->allocator, out, other, length + 1))
-            return haul__fail_memory(reader->error);
     }
     return true;
 }
 
 bool haul__index_lacks(haul__index *index, const char *name) {
+    if (!haul__is_ascii(name) && !atomic_load_explicit(&index->unicode, memory_order_relaxed))
+        return false;
     haul__index_reader reader = {index, &(haul__medium){0}, NULL};
     haul__buffer variants = {0};
     haul__entry entry;

@@ -8,12 +8,10 @@ static size_t external_length(const char *key) {
     return strcspn(key, "?#");
 }
 
-/* In any letter case, since a new file can settle or spoil such a match. */
+/* In any letter case or Unicode form, since a new file can settle or spoil such a match. */
 static bool is_of(const haul__asset *asset, const char *locator, size_t length) {
-    size_t same = 0;
-    while (same < length && haul__lower(asset->key[same]) == haul__lower(locator[same]))
-        same++;
-    return same == length && (!asset->key[length] || asset->key[length] == '?');
+    const char *rest = haul__name_after_like(asset->key, locator, length);
+    return rest && (!*rest || *rest == '?');
 }
 
 /* The Assets of one External that have an instructor, which hides them from its name. Fragments hear through their

@@ -1,5 +1,7 @@
 #include "base/hash.h"
 
+#include "base/letters.h"
+
 #include <haul/locator.h>
 
 #ifdef HAUL_XXH_DISPATCH
@@ -28,17 +30,48 @@ haul__hex haul__hash_hex(haul__hash hash) {
     return hex;
 }
 
-uint64_t haul__hash_name(const char *name, size_t length) {
-    /* Setting this bit merges a few other pairs of bytes too, which does no harm in a hash. */
-    char folded[HAUL_LOCATOR_MAX];
+/* Setting this bit merges a few other pairs of bytes too, which does no harm in a hash. */
+#define CASE_BITS UINT64_C(0x2020202020202020)
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+
+/* Returns whether all is ASCII. */
+static inline bool fold_bytes(const char *name, size_t length, char *folded) {
+    uint64_t seen = 0;
     size_t at = 0;
-    length = length < sizeof folded ? length : sizeof folded;
     for (uint64_t word; at + sizeof word <= length; at += sizeof word) {
         memcpy(&word, name + at, sizeof word);
-        word |= UINT64_C(0x2020202020202020);
+        seen |= word |= CASE_BITS;
         memcpy(folded + at, &word, sizeof word);
     }
     for (; at < length; at++)
-        folded[at] = (char)(name[at] | 0x20);
+        seen |= (unsigned char)(folded[at] = (char)(name[at] | 0x20));
+    return !(seen & HIGH_BITS);
+}
+
+/* Fills at most HAUL_LOCATOR_MAX bytes, and returns how many. */
+static size_t fold_letters(const char *name, size_t length, char *folded) {
+    size_t used = 0;
+    haul__letter letter;
+    for (size_t at = 0; at < length && used + sizeof letter.points <= HAUL_LOCATOR_MAX;) {
+        at += haul__letter_read(name + at, length - at, &letter);
+        for (size_t i = 0; i < letter.count; i++)
+            for (uint32_t bits = (uint32_t)letter.points[i]; bits; bits >>= 8)
+                folded[used++] = (char)bits;
+    }
+    return used;
+}
+
+uint64_t haul__hash_name(const char *name, size_t length) {
+    char folded[HAUL_LOCATOR_MAX];
+    size_t used = length < sizeof folded ? length : sizeof folded;
+    if (!fold_bytes(name, used, folded))
+        used = fold_letters(name, length, folded);
+    return XXH3_64bits(folded, used);
+}
+
+uint64_t haul__hash_ascii_name(const char *name, size_t length) {
+    char folded[HAUL_LOCATOR_MAX];
+    length = length < sizeof folded ? length : sizeof folded;
+    (void)fold_bytes(name, length, folded);
     return XXH3_64bits(folded, length);
 }

@@ -18,7 +18,10 @@ typedef struct haul__hex {
 
 haul__hash haul__hash_of(const void *data, size_t size);
 uint64_t haul__hash64(const void *data, size_t size, uint64_t seed);
-/* The same for names that differ only in the case of ASCII letters, so that a table finds them side by side. */
+/* The same for names that differ only in the case of ASCII letters. */
+uint64_t haul__hash_ascii_name(const char *name, size_t length);
+/* The same for names that are alike, so that a table finds them side by side. It follows Unicode's version, so it alone
+ * must never be written to a file. */
 uint64_t haul__hash_name(const char *name, size_t length);
 haul__hex haul__hash_hex(haul__hash hash);
 

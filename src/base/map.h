@@ -32,7 +32,7 @@ typedef struct haul__named {
 } haul__named;
 
 haul__named *haul__named_find(const haul__map *map, const char *name);
-/* Appends each name that differs from `name` only in letter case, with its NUL. */
+/* Appends each name that is a variant of `name`, with its NUL. */
 bool haul__named_variants(const haul_allocator *allocator, const haul__map *map, const char *name, haul__buffer *out);
 bool haul__named_insert(const haul_allocator *allocator, haul__map *map, haul__named *named);
 /* For a plain set of names: adds a copy, unless it is there. */

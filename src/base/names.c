@@ -1,6 +1,7 @@
 #include "base/names.h"
 
 #include "base/error.h"
+#include "base/letters.h"
 #include "base/memory.h"
 
 #include <string.h>
@@ -16,8 +17,40 @@ bool haul__ends_like(const char *text, const char *end) {
     return length >= end_length && haul__starts_like(text + length - end_length, end);
 }
 
+/* Moves both past their next letter, if that is the same. `size` bounds `b`. */
+static bool skip_same_letter(const char **a, const char **b, size_t size) {
+    if (!**a || !**b)
+        return false;
+    if (!((**a | **b) & 0x80)) {
+        if (haul__lower(**a) != haul__lower(**b))
+            return false;
+        if (!((*a)[1] & 0x80) && (size == 1 || !((*b)[1] & 0x80)))
+            return ++*a, ++*b, true;
+    }
+    haul__letter of_a, of_b;
+    size_t a_length = haul__letter_read(*a, SIZE_MAX, &of_a), b_length = haul__letter_read(*b, size, &of_b);
+    if (of_a.count != of_b.count || memcmp(of_a.points, of_b.points, of_a.count * sizeof *of_a.points) != 0)
+        return false;
+    *a += a_length;
+    *b += b_length;
+    return true;
+}
+
+const char *haul__name_after_like(const char *name, const char *start, size_t length) {
+    for (const char *end = start + length; start < end;)
+        if (!skip_same_letter(&name, &start, (size_t)(end - start)))
+            return NULL;
+    return name;
+}
+
+bool haul__names_alike(const char *a, const char *b) {
+    while (skip_same_letter(&a, &b, SIZE_MAX)) {
+    }
+    return !*a && !*b;
+}
+
 bool haul__is_variant(const char *a, const char *b) {
-    return strlen(a) == strlen(b) && haul__starts_like(a, b) && strcmp(a, b) != 0;
+    return haul__names_alike(a, b) && strcmp(a, b) != 0;
 }
 
 const char *haul__name_leaf(const char *name) {
@@ -25,13 +58,21 @@ const char *haul__name_leaf(const char *name) {
     return slash ? slash + 1 : name;
 }
 
+/* `rest` is what follows the `length` bytes of `folder` in a name, or NULL. */
+static const char *past_separator(const char *rest, const char *folder, size_t length) {
+    if (!rest || !length || !*rest || folder[length - 1] == '/')
+        return rest;
+    return *rest == '/' ? rest + 1 : NULL;
+}
+
 const char *haul__name_below(const char *name, const char *folder) {
     size_t length = strlen(folder);
-    if (strncmp(name, folder, length) != 0)
-        return NULL;
-    if (!length || !name[length] || folder[length - 1] == '/')
-        return name + length;
-    return name[length] == '/' ? name + length + 1 : NULL;
+    return past_separator(strncmp(name, folder, length) == 0 ? name + length : NULL, folder, length);
+}
+
+const char *haul__name_below_like(const char *name, const char *folder) {
+    size_t length = strlen(folder);
+    return past_separator(haul__name_after_like(name, folder, length), folder, length);
 }
 
 bool haul__name_tidy(char *name) {

@@ -15,13 +15,19 @@ static inline char haul__lower(char c) {
 bool haul__starts_like(const char *text, const char *start);
 bool haul__ends_like(const char *text, const char *end);
 
-/* Whether they differ, but only in that. */
+/* Names are alike if they are equal but for letter case and Unicode form. Their lengths may differ. */
+bool haul__names_alike(const char *a, const char *b);
+/* Alike, but not equal. */
 bool haul__is_variant(const char *a, const char *b);
+/* What follows in `name` if it starts with something alike to the first `length` bytes of `start`, or else NULL. */
+const char *haul__name_after_like(const char *name, const char *start, size_t length);
 
 const char *haul__name_leaf(const char *name);
 
 /* What follows `folder` in `name`: "" if they are equal, NULL if it lies elsewhere. "" is every name's folder. */
 const char *haul__name_below(const char *name, const char *folder);
+/* The same, but the folder's parts may be variants. */
+const char *haul__name_below_like(const char *name, const char *folder);
 
 /* Drops empty and "." parts and resolves "..", in place. False if it leads out of its root. */
 bool haul__name_tidy(char *name);

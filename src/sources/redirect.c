@@ -91,13 +91,13 @@ haul__step haul__find_variant(haul__fetch *fetch, haul__address *target, haul_er
         return HAUL__STEP_FAILED;
     if (!variants->size)
         return HAUL__STEP_AGAIN;
-    /* All are equally long, and one name may have come from several places. */
+    /* One name may have come from several places. */
     const char *first = (char *)variants->data;
-    size_t stride = strlen(first) + 1, distinct = 0;
-    haul__error_set(error, HAUL_ERROR_AMBIGUOUS, "it differs only in letter case from");
-    for (size_t at = 0, earlier; at < variants->size; at += stride) {
+    size_t distinct = 0;
+    haul__error_set(error, HAUL_ERROR_AMBIGUOUS, "it differs only in letter case or Unicode form from");
+    for (size_t at = 0, earlier; at < variants->size; at += strlen(first + at) + 1) {
         for (earlier = 0; strcmp(first + earlier, first + at) != 0;)
-            earlier += stride;
+            earlier += strlen(first + earlier) + 1;
         if (earlier == at)
             haul__error_set(error, error->code, "%s%s \"%s\"", error->message, distinct++ ? " and" : "", first + at);
     }
@@ -105,7 +105,7 @@ haul__step haul__find_variant(haul__fetch *fetch, haul__address *target, haul_er
         return haul__error_set(error, error->code, "%s; write one of them exactly", error->message), HAUL__STEP_FAILED;
     char locator[HAUL_LOCATOR_MAX];
     size_t prefix = (size_t)snprintf(locator, sizeof locator, "%s", fetch->source->prefix);
-    if (!haul_locator_escape((haul_span){first, stride - 1}, locator + prefix, sizeof locator - prefix, error))
+    if (!haul_locator_escape((haul_span){first, strlen(first)}, locator + prefix, sizeof locator - prefix, error))
         return HAUL__STEP_FAILED;
     return aim(fetch, locator, target, error);
 }
