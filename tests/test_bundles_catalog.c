@@ -24,6 +24,22 @@ static void bad_json_is_shown_by_line_and_column(void **state) {
     assert_contains(error->message, "column 6");
 }
 
+static void a_mark_and_crlf_move_no_line_or_column(void **state) {
+    assert_contains(catalog_error(*state, "\xEF\xBB\xBF{ ]")->message, "line 1, column 3");
+    assert_contains(catalog_error(*state, "\xEF\xBB\xBF{\r\n \"\u00E9\": ]")->message, "line 2, column 7");
+}
+
+static void utf16_is_named(void **state) {
+    rig *r = *state;
+    static const char texts[][6] = {"\xFF\xFE{\0}", "\xFE\xFF\0{\0}", "{\0}\0\n", "\0{\0}\0\n"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        haul_error error;
+        scratch_write(r->s, "local/haul.json", texts[i], sizeof texts[i]);
+        assert_null(rig_try_open(r, r->local, NULL, &error));
+        assert_contains(error.message, "haul.json is saved as UTF-16; save it as UTF-8");
+    }
+}
+
 static void a_misspelt_key_is_named_with_the_right_one(void **state) {
     const haul_error *error = catalog_error(*state, "{\"bundels\": []}");
     assert_contains(error->message, "bundels");
@@ -176,6 +192,8 @@ static void many_bundles_keep_to_max_open_files(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        rig_test(a_mark_and_crlf_move_no_line_or_column),
+        rig_test(utf16_is_named),
         rig_tests(bad_json_is_shown_by_line_and_column),
         rig_test(a_misspelt_key_is_named_with_the_right_one),
         rig_test(a_wrong_shape_is_named),

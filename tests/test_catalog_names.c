@@ -42,11 +42,17 @@ static const char *const files[] = {"m.doc",
                                     catalog,
                                     NULL};
 
+static bool has_twins;
+
 /* Returns the name of the Source in the scratch. */
 static const char *publish(rig *r, form kind) {
     const char *const names[] = {"local", "release", "ours.tar", "stock.tar"};
     for (const char *const *pair = files; *pair; pair += 2)
         rig_write(r, pair[0], pair[1]);
+    /* haul pack refuses twins. */
+    has_twins = kind == LOOSE || kind == STOCK_TAR;
+    if (!has_twins)
+        scratch_remove(r->s, "local/twin.node");
     haul_error error;
     if (kind == STOCK_TAR)
         rig_tar(r, "../stock.tar", files);
@@ -162,6 +168,10 @@ static void check_case(rig *r, bool can_list) {
     assert_string_equal(target_of(r, load_ready(r, "M.DOC#MeshBody")), "m.doc#Mesh0");
     assert_string_equal(rig_read(r, "ART/ROCK.node").data, "rock");
     assert_text(r, load_ready(r, "TWIN.node"), "capital");
+    if (!has_twins) {
+        assert_text(r, load_ready(r, "Twin.node"), "capital");
+        return;
+    }
     const haul_error *error = rig_failed(r, load(r, "Twin.node"));
     assert_code(error, HAUL_ERROR_AMBIGUOUS);
     assert_contains(error->message, "\"twin.node\"");

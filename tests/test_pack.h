@@ -80,6 +80,33 @@ static inline const char *listing_of(scratch *s, const char *source) {
     return text;
 }
 
+typedef struct notes {
+    scratch *s;
+    const char *text;
+} notes;
+
+static inline void keep_note(void *user, const char *message) {
+    notes *kept = user;
+    kept->text = scratch_format(kept->s, "%s%s\n", kept->text, message);
+}
+
+static inline const char *pack_for_notes(scratch *s, const char *folder, const char *output) {
+    notes kept = {s, ""};
+    pack(s, folder, output, &(haul_pack_options){.on_note = keep_note, .user = &kept});
+    return kept.text;
+}
+
+static inline const char *members_of(scratch *s, const char *bundle_pattern) {
+    name_list found = find_files(s, "out", bundle_pattern);
+    assert_int_equal(found.count, 1);
+    return listing_of(s, scratch_format(s, "out/%s", found.names[0]));
+}
+
+static inline void write_named_files(scratch *s, const char *const *names) {
+    for (; *names; names++)
+        scratch_write_text(s, scratch_format(s, "in/%s", *names), *names);
+}
+
 /* Checks that the store gives the bytes of every file in `folder`. */
 static inline void assert_serves(scratch *s, haul_store *store, const char *folder) {
     name_list files = find_files(s, folder, "*");

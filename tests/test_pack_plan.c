@@ -4,33 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct notes {
-    scratch *s;
-    const char *text;
-} notes;
-
-static void keep_note(void *user, const char *message) {
-    notes *kept = user;
-    kept->text = scratch_format(kept->s, "%s%s\n", kept->text, message);
-}
-
-static const char *pack_for_notes(scratch *s, const char *folder, const char *output) {
-    notes kept = {s, ""};
-    pack(s, folder, output, &(haul_pack_options){.on_note = keep_note, .user = &kept});
-    return kept.text;
-}
-
-static const char *members_of(scratch *s, const char *bundle_pattern) {
-    name_list found = find_files(s, "out", bundle_pattern);
-    assert_int_equal(found.count, 1);
-    return listing_of(s, scratch_format(s, "out/%s", found.names[0]));
-}
-
-static void write_named_files(scratch *s, const char *const *names) {
-    for (; *names; names++)
-        scratch_write_text(s, scratch_format(s, "in/%s", *names), *names);
-}
-
 static void rules_name_bundles_that_may_overlap(void **state) {
     scratch *s = *state;
     write_named_files(s, ARGV("levels/1/a", "levels/1/deep/b", "levels/10/c", "levels/2/d", "hero.glb", "rest"));

@@ -98,8 +98,9 @@ bool haul_request_lend(haul_request *request, const haul_bytes *bytes);
 /** Names one file, relative to the listed folder, with "/" between folders and nothing escaped. */
 bool haul_request_list(haul_request *request, const char *name);
 
-/** For a read or stat that finds nothing: names an External that differs only in letter case, by its absolute Locator.
- *  End the request with HAUL_ERROR_NOT_FOUND all the same. If there is exactly one, haul goes on with that. */
+/** For a read, stat or list that finds nothing: names an External or folder that differs only in letter case or Unicode
+ *  form, by its absolute Locator. End the request with HAUL_ERROR_NOT_FOUND all the same. If there is exactly one, haul
+ *  goes on with that. */
 bool haul_request_variant(haul_request *request, const char *locator);
 
 /** True once nobody wants the result. haul_close waits for every request, so one that waits must look at this. */

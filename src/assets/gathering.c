@@ -111,7 +111,7 @@ static void find_tag(haul__job *job) {
     self->next = 0;
     const haul__map *tags = &local->edition->catalog.tags;
     const haul__catalog_name *tag =
-        step == HAUL__STEP_DONE ? (haul__catalog_name *)haul__named_find(tags, self->name) : NULL;
+        step == HAUL__STEP_DONE ? (haul__catalog_name *)haul__named_closest(tags, self->name) : NULL;
     if (step == HAUL__STEP_DONE && !tag) {
         haul__fail_unknown_name(local, tags, "tag", self->name, error);
         haul__source_note_failure(local, "");

@@ -3,6 +3,8 @@
 #include "base/names.h"
 #include "base/utf8.h"
 
+#include <string.h>
+
 bool haul__is_ascii(const char *text) {
     while (*text && !(*text & 0x80))
         text++;
@@ -61,7 +63,26 @@ static size_t read_unicode(const char *text, size_t size, haul__letter *letter) 
         letter->points[0] = last;
     return used;
 }
+
+size_t haul__letter_fold_fully(const haul__letter *letter, int32_t *out) {
+    size_t used = 0;
+    for (size_t i = 0; i < letter->count; i++) {
+        int32_t point = letter->points[i];
+        utf8proc_ssize_t count = point < 0x80 ? 0
+                                              : utf8proc_decompose_char(point, out + used, LONGEST_DECOMPOSITION,
+                                                                        UTF8PROC_DECOMPOSE | UTF8PROC_CASEFOLD, NULL);
+        if (count < 1 || count > LONGEST_DECOMPOSITION)
+            count = 1, out[used] = point;
+        used += (size_t)count;
+    }
+    return used;
+}
 #else
+size_t haul__letter_fold_fully(const haul__letter *letter, int32_t *out) {
+    memcpy(out, letter->points, letter->count * sizeof *out);
+    return letter->count;
+}
+
 static size_t read_unicode(const char *text, size_t size, haul__letter *letter) {
     letter->count = haul__utf8_length(text, size);
     for (size_t i = 0; i < letter->count; i++)

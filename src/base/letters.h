@@ -19,6 +19,11 @@ typedef struct haul__letter {
  * No other letter becomes an ASCII one, so a name in ASCII has variants only in ASCII, which an index relies on. */
 size_t haul__letter_read(const char *text, size_t size, haul__letter *letter);
 
+/* Goes as far as macOS does, where a sharp s is "ss" and a ligature is its letters. Returns how many points it wrote.
+ */
+#define HAUL__FOLDED_POINTS ((size_t)4 * HAUL__LETTER_POINTS)
+size_t haul__letter_fold_fully(const haul__letter *letter, int32_t *out);
+
 bool haul__is_ascii(const char *text);
 
 #endif

@@ -92,12 +92,24 @@ bool haul__names_add(const haul_allocator *allocator, haul__arena *arena, haul__
            haul__named_insert(allocator, map, named);
 }
 
+haul__named *haul__named_next_alike(const haul__map *map, const char *name, const haul__named *after) {
+    haul__map_node *node = after        ? haul__map_find_next(&after->node)
+                           : map->count ? haul__map_find(map, haul__hash_name(name, strlen(name)))
+                                        : NULL;
+    while (node && !haul__names_alike(((haul__named *)node)->name, name))
+        node = haul__map_find_next(node);
+    return (haul__named *)node;
+}
+
+haul__named *haul__named_closest(const haul__map *map, const char *name) {
+    haul__named *first = haul__named_next_alike(map, name, NULL);
+    return first && haul__named_next_alike(map, name, first) ? haul__named_find(map, name) : first;
+}
+
 bool haul__named_variants(const haul_allocator *allocator, const haul__map *map, const char *name, haul__buffer *out) {
-    for (haul__map_node *node = haul__map_find(map, haul__hash_name(name, strlen(name))); node;
-         node = haul__map_find_next(node)) {
-        const char *other = ((haul__named *)node)->name;
-        if (haul__is_variant(other, name) && !haul__buffer_append(allocator, out, other, strlen(other) + 1))
+    for (const haul__named *other = NULL; (other = haul__named_next_alike(map, name, other));)
+        if (strcmp(other->name, name) != 0 &&
+            !haul__buffer_append(allocator, out, other->name, strlen(other->name) + 1))
             return false;
-    }
     return true;
 }

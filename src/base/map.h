@@ -32,6 +32,10 @@ typedef struct haul__named {
 } haul__named;
 
 haul__named *haul__named_find(const haul__map *map, const char *name);
+/* Each node whose name is alike to `name`, in no order, starting from NULL. */
+haul__named *haul__named_next_alike(const haul__map *map, const char *name, const haul__named *after);
+/* The exact name, or else its variant if there is only one. */
+haul__named *haul__named_closest(const haul__map *map, const char *name);
 /* Appends each name that is a variant of `name`, with its NUL. */
 bool haul__named_variants(const haul_allocator *allocator, const haul__map *map, const char *name, haul__buffer *out);
 bool haul__named_insert(const haul_allocator *allocator, haul__map *map, haul__named *named);

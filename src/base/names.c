@@ -17,36 +17,50 @@ bool haul__ends_like(const char *text, const char *end) {
     return length >= end_length && haul__starts_like(text + length - end_length, end);
 }
 
-/* Moves both past their next letter, if that is the same. `size` bounds `b`. */
-static bool skip_same_letter(const char **a, const char **b, size_t size) {
-    if (!**a || !**b)
-        return false;
-    if (!((**a | **b) & 0x80)) {
-        if (haul__lower(**a) != haul__lower(**b))
-            return false;
-        if (!((*a)[1] & 0x80) && (size == 1 || !((*b)[1] & 0x80)))
-            return ++*a, ++*b, true;
-    }
+static int compare_unicode(const char **a, const char **b, size_t size) {
     haul__letter of_a, of_b;
     size_t a_length = haul__letter_read(*a, SIZE_MAX, &of_a), b_length = haul__letter_read(*b, size, &of_b);
-    if (of_a.count != of_b.count || memcmp(of_a.points, of_b.points, of_a.count * sizeof *of_a.points) != 0)
-        return false;
+    for (size_t i = 0; i < of_a.count && i < of_b.count; i++)
+        if (of_a.points[i] != of_b.points[i])
+            return of_a.points[i] - of_b.points[i];
+    if (of_a.count != of_b.count)
+        return of_a.count < of_b.count ? -1 : 1;
     *a += a_length;
     *b += b_length;
-    return true;
+    return 0;
+}
+
+/* Orders their next letters, and moves both past them if they are the same. `size` bounds `b`, which has not ended. */
+static inline int compare_letter(const char **a, const char **b, size_t size) {
+    if (!**a)
+        return -1;
+    if ((**a | **b) & 0x80)
+        return compare_unicode(a, b, size);
+    if (haul__lower(**a) != haul__lower(**b))
+        return haul__lower(**a) - haul__lower(**b);
+    if (((*a)[1] & 0x80) || (size > 1 && ((*b)[1] & 0x80)))
+        return compare_unicode(a, b, size);
+    return ++*a, ++*b, 0;
+}
+
+static int compare_start(const char **name, const char *start, size_t length) {
+    int order = 0;
+    for (const char *end = start + length; !order && start < end;)
+        order = compare_letter(name, &start, (size_t)(end - start));
+    return order;
 }
 
 const char *haul__name_after_like(const char *name, const char *start, size_t length) {
-    for (const char *end = start + length; start < end;)
-        if (!skip_same_letter(&name, &start, (size_t)(end - start)))
-            return NULL;
-    return name;
+    return compare_start(&name, start, length) == 0 ? name : NULL;
+}
+
+int haul__names_order(const char *name, const char *other, size_t length) {
+    int order = compare_start(&name, other, length);
+    return order ? order : *name != 0;
 }
 
 bool haul__names_alike(const char *a, const char *b) {
-    while (skip_same_letter(&a, &b, SIZE_MAX)) {
-    }
-    return !*a && !*b;
+    return haul__names_order(a, b, strlen(b)) == 0;
 }
 
 bool haul__is_variant(const char *a, const char *b) {
@@ -111,6 +125,11 @@ static const char *next_part(const char *part) {
     return *part ? part + 1 : part;
 }
 
+static const char *next_letter(const char *name) {
+    haul__letter letter;
+    return name + ((name[0] | name[1]) & 0x80 ? haul__letter_read(name, SIZE_MAX, &letter) : 1);
+}
+
 /* Going back only to the latest star is enough, and keeps matching polynomial. The same holds for whole parts. */
 static bool part_matches(const char *pattern, const char *name) {
     const char *after_star = NULL, *resume = NULL;
@@ -118,14 +137,14 @@ static bool part_matches(const char *pattern, const char *name) {
         if (*pattern == '*') {
             after_star = ++pattern;
             resume = name;
-        } else if (*pattern == '?' || *pattern == *name) {
-            name++;
-            while (*pattern == '?' && (*name & 0xC0) == 0x80)
-                name++;
+        } else if (*pattern == '?') {
+            name = next_letter(name);
             pattern++;
+        } else if (*pattern && compare_letter(&name, &pattern, SIZE_MAX) == 0) {
+            continue;
         } else if (after_star) {
             pattern = after_star;
-            name = ++resume;
+            name = resume = next_letter(resume);
         } else {
             return false;
         }

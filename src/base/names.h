@@ -21,6 +21,8 @@ bool haul__names_alike(const char *a, const char *b);
 bool haul__is_variant(const char *a, const char *b);
 /* What follows in `name` if it starts with something alike to the first `length` bytes of `start`, or else NULL. */
 const char *haul__name_after_like(const char *name, const char *start, size_t length);
+/* As strcmp with the first `length` bytes of `other`, but names that start alike sort side by side. */
+int haul__names_order(const char *name, const char *other, size_t length);
 
 const char *haul__name_leaf(const char *name);
 
@@ -32,7 +34,8 @@ const char *haul__name_below_like(const char *name, const char *folder);
 /* Drops empty and "." parts and resolves "..", in place. False if it leads out of its root. */
 bool haul__name_tidy(char *name);
 
-/* "*" and "?" match within one part, and a part that is "**" matches any number of parts. */
+/* "*" and "?" match within one part, and a part that is "**" matches any number of parts. Letters match in any
+ * case and Unicode form. */
 bool haul__is_pattern(const char *text);
 bool haul__pattern_matches(const char *pattern, const char *name);
 

@@ -16,10 +16,18 @@ typedef enum reason { DOT_FILE, EXCLUDED, LINK_OUT, REASON_COUNT } reason;
 static const char *const reasons[] = {"its name starts with a dot", "it matches \"exclude\"",
                                       "it is a link that leads out of the folder, or nowhere"};
 
+/* What an item of `exclude` has met. A plain name means a variant only if the walk never finds it exactly. */
+typedef struct exclusion {
+    bool has_matched;
+    const char *variants[2];
+} exclusion;
+
 typedef struct gatherer {
     haul__pack *pack;
     const char *output; /* its name, if it lies in the folder */
     size_t left_out[REASON_COUNT];
+    exclusion *exclusions;
+    bool is_exhausted;
 } gatherer;
 
 bool haul__path_join(const char *folder, const char *name, char *out, haul_error *error) {
@@ -67,14 +75,35 @@ static bool is_bundle_file(const haul__pack *pack, const char *name) {
     return false;
 }
 
+static void keep_variant(gatherer *self, exclusion *item, const char *name) {
+    const char **spare = &item->variants[item->variants[0] && strcmp(item->variants[0], name) != 0];
+    if (!*spare && !(*spare = haul__arena_text(&self->pack->allocator, &self->pack->arena, name)))
+        self->is_exhausted = true;
+}
+
+static bool is_excluded(gatherer *self, const char *name) {
+    const haul__patterns *exclude = &self->pack->catalog.exclude;
+    bool any = false;
+    for (size_t i = 0; i < exclude->count; i++) {
+        if (!haul__pattern_matches(exclude->items[i], name))
+            continue;
+        if (haul__is_pattern(exclude->items[i]) || strcmp(exclude->items[i], name) == 0)
+            any = self->exclusions[i].has_matched = true;
+        else
+            keep_variant(self, &self->exclusions[i], name);
+    }
+    return any;
+}
+
 static bool wants(void *user, const char *name, bool is_folder) {
     gatherer *self = user;
     const haul__pack *pack = self->pack;
+    bool matches_exclude = is_excluded(self, name);
     if (self->output && strcmp(name, self->output) == 0)
         return haul__pack_note(pack, name, "left out, since it is the output"), false;
     if (haul__name_leaf(name)[0] == '.')
         return leave_out(self, name, DOT_FILE);
-    if (haul__patterns_match(&pack->catalog.exclude, name))
+    if (matches_exclude)
         return leave_out(self, name, EXCLUDED);
     /* A lone bundle is a Source, and takes its catalog along. A release gets a new one. */
     return is_folder || (!is_bundle_file(pack, name) && !(pack->is_release && strcmp(name, HAUL__CATALOG_NAME) == 0));
@@ -130,26 +159,102 @@ static size_t seek_among(const haul__pack *pack, size_t count, const char *name)
     return low;
 }
 
-size_t haul__pack_seek(const haul__pack *pack, const char *name) {
-    return seek_among(pack, HAUL__COUNT(pack->inputs, haul__input), name);
+static void drop_inputs_below(haul__pack *pack, const char *name) {
+    haul__input *inputs = HAUL__ITEMS(pack->inputs, haul__input);
+    size_t kept = 0;
+    for (size_t i = 0; i < HAUL__COUNT(pack->inputs, haul__input); i++)
+        if (haul__name_below(inputs[i].name, name))
+            haul_bytes_release(&inputs[i].bytes);
+        else
+            inputs[kept++] = inputs[i];
+    pack->inputs.size = kept * sizeof *inputs;
+}
+
+static bool finish_excluding(gatherer *self) {
+    haul__pack *pack = self->pack;
+    if (self->is_exhausted)
+        return haul__fail_memory(&pack->error);
+    for (size_t i = 0; i < pack->catalog.exclude.count; i++) {
+        const char *text = pack->catalog.exclude.items[i], *const *variants = self->exclusions[i].variants;
+        if (self->exclusions[i].has_matched)
+            continue;
+        if (variants[1])
+            return haul__fail(&pack->error, HAUL_ERROR_AMBIGUOUS,
+                              HAUL__CATALOG_NAME ": \"%s\" in \"exclude\" differs only in letter case or Unicode form "
+                                                 "from \"%s\" and \"%s\"; write one of them exactly",
+                              text, variants[0], variants[1]);
+        if (variants[0]) {
+            leave_out(self, variants[0], EXCLUDED);
+            drop_inputs_below(pack, variants[0]);
+        } else {
+            haul__pack_note_unmatched(pack, "exclude", text);
+        }
+    }
+    return true;
+}
+
+typedef struct member {
+    haul__named named;
+    const char *locator;
+    bool is_listed; /* by the bundle's `assets` */
+} member;
+
+static bool name_members(haul__pack *pack, const haul_listing *listing, member *members, haul__map *by_name) {
+    for (size_t i = 0; i < listing->count; i++) {
+        char name[HAUL_LOCATOR_MAX];
+        const char *locator = members[i].locator = listing->locators[i];
+        if (!haul_locator_unescape((haul_span){locator, strlen(locator)}, name, sizeof name, &pack->error))
+            return false;
+        if (!(members[i].named.name = haul__arena_text(&pack->allocator, &pack->arena, name)) ||
+            !haul__named_insert(&pack->allocator, by_name, &members[i].named))
+            return haul__fail_memory(&pack->error);
+    }
+    return true;
+}
+
+/* Several variants of one name are all taken, and then refused as a collision. */
+static void mark_listed(const haul__map *by_name, const char *item) {
+    if (haul__is_pattern(item)) {
+        for (haul__map_node *node = NULL; (node = haul__map_walk(by_name, node));)
+            ((member *)node)->is_listed |= haul__pattern_matches(item, ((member *)node)->named.name);
+        return;
+    }
+    const haul__named *exact = haul__named_find(by_name, item);
+    for (haul__named *alike = NULL; (alike = haul__named_next_alike(by_name, item, alike));)
+        ((member *)alike)->is_listed |= !exact || alike == exact;
 }
 
 /* A loose file wins over a member of the same name: it is what the archive was made from. */
-static bool add_member(gatherer *self, haul_store *archive, const char *locator, size_t sorted,
-                       const haul__catalog_bundle *bundle, haul__patterns *members) {
-    haul__pack *pack = self->pack;
-    char name[HAUL_LOCATOR_MAX];
-    if (!haul_locator_unescape((haul_span){locator, strlen(locator)}, name, sizeof name, &pack->error))
-        return false;
-    if ((bundle->assets.items && !haul__patterns_match(&bundle->assets, name)) || !wants(self, name, false))
-        return true;
-    if (!(members->items[members->count++] = haul__arena_text(&pack->allocator, &pack->arena, name)))
-        return haul__fail_memory(&pack->error);
+static bool add_member(haul__pack *pack, haul_store *archive, const member *added, size_t sorted) {
+    const char *name = added->named.name;
     size_t place = seek_among(pack, sorted, name);
     haul_bytes bytes;
     return (place < sorted && strcmp(HAUL__ITEMS(pack->inputs, haul__input)[place].name, name) == 0) ||
-           (haul_read(archive, locator, &bytes, &pack->error) &&
+           (haul_read(archive, added->locator, &bytes, &pack->error) &&
             add_input(pack, name, (haul__os_info){.size = bytes.size}, bytes));
+}
+
+static bool add_listed(gatherer *self, haul_store *archive, const haul_listing *listing, haul__catalog_bundle *bundle) {
+    haul__pack *pack = self->pack;
+    member *members = haul__arena_alloc(&pack->allocator, &pack->arena, listing->count * sizeof *members);
+    haul__patterns taken = {.items =
+                                haul__arena_alloc(&pack->allocator, &pack->arena, listing->count * sizeof(char *))};
+    if (!members || !taken.items)
+        return haul__fail_memory(&pack->error);
+    haul__map by_name = {0};
+    bool ok = name_members(pack, listing, members, &by_name);
+    for (size_t i = 0; ok && i < bundle->assets.count; i++)
+        mark_listed(&by_name, bundle->assets.items[i]);
+    haul__map_free(&pack->allocator, &by_name);
+    size_t sorted = HAUL__COUNT(pack->inputs, haul__input);
+    for (size_t i = 0; ok && i < listing->count; i++)
+        if ((members[i].is_listed || !bundle->assets.items) && wants(self, members[i].named.name, false)) {
+            taken.items[taken.count++] = members[i].named.name;
+            ok = add_member(pack, archive, &members[i], sorted);
+        }
+    if (!bundle->assets.items)
+        bundle->assets = taken;
+    return ok;
 }
 
 /* An archive that exists already is packed afresh, so that its members are indexed and verified like the rest. */
@@ -168,15 +273,7 @@ static bool add_members(gatherer *self, haul__catalog_bundle *bundle) {
     haul_store *archive =
         haul_open(real, &(haul_options){.threads = HAUL_NO_THREADS, .allocator = pack->allocator}, &pack->error);
     haul_listing listing = {0};
-    haul__patterns members = {0};
-    bool ok = archive && haul_list(archive, "", &listing, &pack->error) &&
-              ((members.items = haul__arena_alloc(&pack->allocator, &pack->arena, listing.count * sizeof(char *))) ||
-               haul__fail_memory(&pack->error));
-    size_t sorted = HAUL__COUNT(pack->inputs, haul__input);
-    for (size_t i = 0; ok && i < listing.count; i++)
-        ok = add_member(self, archive, listing.locators[i], sorted, bundle, &members);
-    if (!bundle->assets.items)
-        bundle->assets = members;
+    bool ok = archive && haul_list(archive, "", &listing, &pack->error) && add_listed(self, archive, &listing, bundle);
     haul_listing_release(&listing);
     haul_close(archive);
     sort_inputs(pack);
@@ -198,13 +295,21 @@ static bool read_catalog(haul__pack *pack) {
 
 bool haul__pack_gather(haul__pack *pack) {
     gatherer self = {.pack = pack, .output = haul__name_below(pack->output, pack->folder)};
-    if (!read_catalog(pack) || !haul__walk(&pack->allocator, pack->folder,
-                                           &(haul__walker){wants, follows, add_file, &self, false}, &pack->error))
+    if (!read_catalog(pack))
+        return false;
+    self.exclusions =
+        haul__arena_alloc(&pack->allocator, &pack->arena, pack->catalog.exclude.count * sizeof(exclusion));
+    if (!self.exclusions)
+        return haul__fail_memory(&pack->error);
+    if (!haul__walk(&pack->allocator, pack->folder, &(haul__walker){wants, follows, add_file, &self, false},
+                    &pack->error))
         return false;
     sort_inputs(pack);
     for (size_t i = 0; i < pack->catalog.bundle_count; i++)
         if (pack->catalog.bundles[i].file && !add_members(&self, &pack->catalog.bundles[i]))
             return false;
+    if (!finish_excluding(&self))
+        return false;
     for (size_t why = 0; why < REASON_COUNT; why++) {
         char count[32], what[128];
         (void)snprintf(count, sizeof count, "%zu more", self.left_out[why] - NOTES_OF_A_KIND);
@@ -212,7 +317,7 @@ bool haul__pack_gather(haul__pack *pack) {
         if (self.left_out[why] > NOTES_OF_A_KIND)
             haul__pack_note(pack, count, what);
     }
-    return true;
+    return haul__pack_check_collisions(pack) && haul__pack_check_patterns(pack);
 }
 
 bool haul__pack_read(const haul__pack *pack, const haul__input *input, uint64_t offset, void *out, size_t size,

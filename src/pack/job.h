@@ -32,6 +32,7 @@ typedef struct haul__pack {
     haul__arena arena;
     haul__catalog catalog;
     haul__buffer inputs;        /* of haul__input, sorted by name */
+    haul__input **by_letters;   /* the same in the order of haul__names_order, once a pattern needs it */
     haul__buffer bundles;       /* of haul__planned */
     uint64_t bytes, bytes_done; /* of input, counted each time that it is written */
     haul_error error;
@@ -44,13 +45,20 @@ bool haul__pack_advance(haul__pack *pack, uint64_t bytes);
 /* inputs.c */
 bool haul__pack_gather(haul__pack *pack);
 void haul__pack_note(const haul__pack *pack, const char *name, const char *what);
-/* The first input that does not sort before `name`. */
-size_t haul__pack_seek(const haul__pack *pack, const char *name);
 /* Any thread. */
 bool haul__pack_read(const haul__pack *pack, const haul__input *input, uint64_t offset, void *out, size_t size,
                      haul_error *error);
 bool haul__path_join(const char *folder, const char *name, char *out, haul_error *error);
 bool haul__read_whole(const haul_allocator *allocator, const char *path, haul_bytes *bytes, haul_error *error);
+
+/* collisions.c */
+bool haul__pack_check_collisions(haul__pack *pack);
+
+/* matches.c. Each name or pattern that matches nothing gets a note. */
+/* Appends a haul__input * for each match, if `matches` is given. */
+bool haul__pack_match_rule(haul__pack *pack, const haul__catalog_bundle *rule, haul__buffer *matches);
+bool haul__pack_check_patterns(haul__pack *pack);
+void haul__pack_note_unmatched(const haul__pack *pack, const char *owner, const char *pattern);
 
 /* plan.c */
 bool haul__pack_plan(haul__pack *pack);

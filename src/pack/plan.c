@@ -29,27 +29,6 @@ static bool add_bundle(haul__pack *pack, const char *name, haul__input *const *i
     return haul__buffer_append(allocator, &pack->bundles, &bundle, sizeof bundle) || haul__fail_memory(&pack->error);
 }
 
-/* Only the names that start as the pattern does are looked at, so that many rules stay cheap. */
-static bool add_matches(haul__pack *pack, const char *rule, const char *pattern, haul__buffer *matches) {
-    char start[HAUL__NAME_MAX];
-    size_t length = strcspn(pattern, "*?"), before = matches->size;
-    (void)snprintf(start, sizeof start, "%.*s", (int)length, pattern);
-    for (size_t i = haul__pack_seek(pack, start); i < HAUL__COUNT(pack->inputs, haul__input); i++) {
-        haul__input *input = &HAUL__ITEMS(pack->inputs, haul__input)[i];
-        if (strncmp(input->name, pattern, length) != 0)
-            break;
-        if (haul__pattern_matches(pattern, input->name) &&
-            !haul__buffer_append(&pack->allocator, matches, &input, sizeof(void *)))
-            return haul__fail_memory(&pack->error);
-    }
-    if (matches->size == before) {
-        haul_error what;
-        haul__error_set(&what, HAUL_OK, "\"%s\" matches no file; for a whole folder write \"folder/**\"", pattern);
-        haul__pack_note(pack, rule, what.message);
-    }
-    return true;
-}
-
 static int compare_addresses(const void *a, const void *b) {
     const haul__input *left = *(haul__input *const *)a, *right = *(haul__input *const *)b;
     return (left > right) - (left < right);
@@ -66,9 +45,8 @@ static bool follow_rule(haul__pack *pack, const haul__catalog_bundle *rule, haul
                               HAUL__CATALOG_NAME ": two bundles are named \"%s\"; merge them, or rename one",
                               rule->name);
     matches->size = 0;
-    for (size_t i = 0; i < rule->assets.count; i++)
-        if (!add_matches(pack, rule->name, rule->assets.items[i], matches))
-            return false;
+    if (!haul__pack_match_rule(pack, rule, matches))
+        return false;
     haul__input **inputs = HAUL__ITEMS(*matches, haul__input *);
     size_t count = HAUL__COUNT(*matches, void *), kept = 0;
     if (!count)

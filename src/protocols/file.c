@@ -76,13 +76,14 @@ static void suggest(haul__folders *folders, const haul_request *request, char *r
 enum { MOST_VARIANTS = 4, MOST_FOLDERS_SEARCHED = 256 };
 
 typedef struct likes {
-    char wanted[256], found[MOST_VARIANTS][256];
+    const char *wanted;
+    char found[MOST_VARIANTS][256];
     size_t count;
 } likes;
 
 static bool keep_like(void *user, const char *name) {
     likes *self = user;
-    if (haul__starts_like(name, self->wanted) && strlen(name) == strlen(self->wanted))
+    if (haul__names_alike(name, self->wanted) && strlen(name) < sizeof *self->found)
         memcpy(self->found[self->count++], name, strlen(name) + 1);
     return self->count < MOST_VARIANTS;
 }
@@ -98,25 +99,34 @@ static bool leads_inside(const haul_request *request, const char *path) {
     return resolve(request, path, real, NULL);
 }
 
-/* Tries each spelling of the part of `path` that starts at `at`, in place, since all are equally long. */
-static void report_variants_from(haul__folders *folders, haul_request *request, char *path, size_t at,
-                                 size_t *searched) {
-    likes like = {0};
-    size_t length = strcspn(path + at, "/");
-    if (length >= sizeof like.wanted || ++*searched > MOST_FOLDERS_SEARCHED)
+typedef struct variant_search {
+    haul__folders *folders;
+    haul_request *request;
+    size_t searched;
+    char path[HAUL_LOCATOR_MAX]; /* as far as it has been found */
+} variant_search;
+
+/* Tries each spelling of the first part of `rest` in the folder that the first `at` bytes of the path name. */
+static void report_variants_from(variant_search *self, size_t at, char *rest) {
+    if (++self->searched > MOST_FOLDERS_SEARCHED)
         return;
-    memcpy(like.wanted, path + at, length);
-    path[at] = 0;
-    if (leads_inside(request, path))
-        haul__folders_visit(folders, path, like.wanted, keep_like, &like);
+    likes like = {.wanted = rest};
+    char *slash = strchr(rest, '/');
+    if (slash)
+        *slash = 0;
+    self->path[at] = 0;
+    if (leads_inside(self->request, self->path))
+        haul__folders_visit(self->folders, self->path, like.wanted, keep_like, &like);
+    if (slash)
+        *slash = '/';
     for (size_t i = 0; i < like.count; i++) {
-        memcpy(path + at, like.found[i], length);
-        if (path[at + length])
-            report_variants_from(folders, request, path, at + length + 1, searched);
-        else
-            report_variant(request, path);
+        size_t end =
+            at + (size_t)snprintf(self->path + at, sizeof self->path - at, "%s%s", like.found[i], slash ? "/" : "");
+        if (end < sizeof self->path && slash)
+            report_variants_from(self, end, slash + 1);
+        else if (end < sizeof self->path)
+            report_variant(self->request, self->path);
     }
-    memcpy(path + at, like.wanted, length);
 }
 
 static void report_variants(haul__folders *folders, haul_request *request, char *path) {
@@ -131,7 +141,9 @@ static void report_variants(haul__folders *folders, haul_request *request, char 
         is_inside = may_reach(request, path);
         path[at] = first;
     }
-    report_variants_from(folders, request, path, at, &(size_t){0});
+    variant_search search = {.folders = folders, .request = request};
+    memcpy(search.path, path, at);
+    report_variants_from(&search, at, path + at);
 }
 
 static bool open_checked(haul__folders *folders, const haul_request *request, const char *path, open_file *opened,
@@ -224,7 +236,7 @@ static bool perform(haul__folders *folders, haul_request *request, haul_error *e
         return remove_file(request, path, error);
     bool ok = request->operation == HAUL_OPERATION_READ ? read_file(folders, request, path, error)
                                                         : inspect(folders->allocator, request, path, error);
-    if (!ok && error->code == HAUL_ERROR_NOT_FOUND && request->operation != HAUL_OPERATION_LIST)
+    if (!ok && error->code == HAUL_ERROR_NOT_FOUND)
         report_variants(folders, request, path);
     return ok;
 }

@@ -27,8 +27,8 @@ typedef struct haul__folders {
 void haul__folders_init(haul__folders *folders, const haul_allocator *allocator);
 void haul__folders_free(haul__folders *folders);
 
-/* Visits the names in the folder `path` until `visit` returns false. With `like`, it may pass over those that differ
- * from that in more than letter case. `visit` must not call this. */
+/* Visits the names in the folder `path` until `visit` returns false. With `like`, it may pass over those that are not
+ * alike to that. `visit` must not call this. */
 void haul__folders_visit(haul__folders *folders, const char *path, const char *like,
                          bool (*visit)(void *user, const char *name), void *user);
 

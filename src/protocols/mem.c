@@ -88,6 +88,40 @@ static bool visit_below(shelf *self, const char *folder, haul_request *listing) 
     return any;
 }
 
+static void report_variant(haul_request *request, haul_span name) {
+    static const char scheme[] = "mem://";
+    char locator[HAUL_LOCATOR_MAX];
+    memcpy(locator, scheme, sizeof scheme);
+    if (haul_locator_escape(name, locator + strlen(scheme), sizeof locator - strlen(scheme), NULL))
+        haul_request_variant(request, locator);
+}
+
+/* Two are enough to show that a name is ambiguous. */
+static void report_folder_variants(const shelf *self, haul_request *request, const char *folder) {
+    haul_span first = {0};
+    size_t length = strlen(folder);
+    for (haul__map_node *node = NULL; (node = haul__map_walk(&self->items, node));) {
+        const char *name = ((item *)node)->name, *rest = haul__name_after_like(name, folder, length);
+        if (!rest || *rest != '/' ||
+            (first.text && (size_t)(rest - name) == first.length && memcmp(name, first.text, first.length) == 0))
+            continue;
+        haul_span found = {name, (size_t)(rest - name)};
+        report_variant(request, found);
+        if (first.text)
+            return;
+        first = found;
+    }
+}
+
+static void report_variants(shelf *self, haul_request *request, const char *name) {
+    haul__mutex_lock(&self->mutex);
+    for (const haul__named *other = NULL; (other = haul__named_next_alike(&self->items, name, other));)
+        report_variant(request, (haul_span){other->name, strlen(other->name)});
+    if (request->operation != HAUL_OPERATION_READ)
+        report_folder_variants(self, request, name);
+    haul__mutex_unlock(&self->mutex);
+}
+
 static bool perform(shelf *self, haul_request *request, const char *name, haul_error *error) {
     haul_bytes bytes = {0};
     bool found;
@@ -114,6 +148,8 @@ static bool perform(shelf *self, haul_request *request, const char *name, haul_e
             haul_request_lend(request, &bytes);
     }
     haul_bytes_release(&bytes);
+    if (!found && request->operation != HAUL_OPERATION_REMOVE)
+        report_variants(self, request, name);
     return found || fail_missing(name, error);
 }
 

@@ -14,6 +14,8 @@ typedef struct parser {
 
 const char *haul__pattern_copy(const haul_allocator *allocator, haul__arena *arena, const char *text) {
     char *copy = haul__arena_text(allocator, arena, text);
+    if (strstr(text, "://"))
+        return copy;
     for (char *at = copy; at && (at = strchr(at, '\\'));)
         *at = '/';
     return !copy || haul__name_tidy(copy) ? copy : "";
@@ -21,7 +23,8 @@ const char *haul__pattern_copy(const haul_allocator *allocator, haul__arena *are
 
 bool haul__patterns_match(const haul__patterns *patterns, const char *name) {
     for (size_t i = 0; i < patterns->count; i++)
-        if (haul__pattern_matches(patterns->items[i], name))
+        if (haul__pattern_matches(patterns->items[i], name) &&
+            (haul__is_pattern(patterns->items[i]) || strcmp(patterns->items[i], name) == 0))
             return true;
     return false;
 }
@@ -202,6 +205,26 @@ const char *haul__catalog_target(const haul__catalog_name *alias, const char *pr
     return alias->target;
 }
 
+const char *haul__catalog_alias(const haul__catalog *catalog, const char *name, const char *preferences) {
+    const haul__catalog_name *alias = (haul__catalog_name *)haul__named_closest(&catalog->aliases, name);
+    const char *target = alias ? haul__catalog_target(alias, preferences) : NULL;
+    if (!target || strcmp(alias->named.name, name) == 0)
+        return target;
+    return alias->target || haul__names_alike(target, name) ? NULL : target;
+}
+
+bool haul__catalog_alias_variants(const haul_allocator *allocator, const haul__catalog *catalog, const char *name,
+                                  const char *preferences, haul__buffer *out) {
+    for (const haul__named *key = NULL; (key = haul__named_next_alike(&catalog->aliases, name, key));) {
+        const char *target = haul__catalog_target((const haul__catalog_name *)key, preferences);
+        /* One that only corrects a spelling adds nothing to the file that it leads to. */
+        if (target && !haul__names_alike(target, name) &&
+            !haul__buffer_append(allocator, out, key->name, strlen(key->name) + 1))
+            return false;
+    }
+    return true;
+}
+
 static bool read_root(const parser *self, json_t *root) {
     if (!json_is_object(root))
         return haul__fail(self->error, HAUL_ERROR_CATALOG, "it must hold one object, in { }");
@@ -219,9 +242,17 @@ static bool read_root(const parser *self, json_t *root) {
            read_table(self, root, "variants", &catalog->aliases, read_variants);
 }
 
+/* Its mark, or the zero half of a first character. */
+static bool is_utf16(const haul_bytes *text) {
+    return text->size >= 2 && (memcmp(text->data, "\xFF\xFE", 2) == 0 || memcmp(text->data, "\xFE\xFF", 2) == 0 ||
+                               !text->data[0] != !text->data[1]);
+}
+
 bool haul__catalog_parse(const haul_allocator *allocator, const haul_bytes *text, const char *where,
                          haul__catalog *catalog, haul_error *error) {
     *catalog = (haul__catalog){0};
+    if (is_utf16(text))
+        return haul__fail(error, HAUL_ERROR_CATALOG, "%s is saved as UTF-16; save it as UTF-8", where);
     size_t mark = text->size >= 3 && memcmp(text->data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t syntax;
     json_t *root = json_loadb((const char *)text->data + mark, text->size - mark, JSON_REJECT_DUPLICATES, &syntax);

@@ -51,6 +51,11 @@ void haul__catalog_free(const haul_allocator *allocator, haul__catalog *catalog)
 
 /* Where the alias leads, or NULL for its plain External. `preferences` ends with an empty text. */
 const char *haul__catalog_target(const haul__catalog_name *alias, const char *preferences);
+/* The same by name. A key of `variants` names a file, so it serves in any case and form; an alias must be exact. */
+const char *haul__catalog_alias(const haul__catalog *catalog, const char *name, const char *preferences);
+/* For a name that is nowhere as it is: appends each alias that is a variant of it, with its NUL. */
+bool haul__catalog_alias_variants(const haul_allocator *allocator, const haul__catalog *catalog, const char *name,
+                                  const char *preferences, haul__buffer *out);
 
 /* Appends the catalog of a release that was packed from `catalog`, which may be zeroed. */
 bool haul__catalog_write_release(const haul_allocator *allocator, const haul__catalog *catalog, const char *index,
@@ -58,6 +63,7 @@ bool haul__catalog_write_release(const haul_allocator *allocator, const haul__ca
 
 /* Copies a name or pattern as people type it, with "\" or "./". NULL if memory ran out; "" if it leads out. */
 const char *haul__pattern_copy(const haul_allocator *allocator, haul__arena *arena, const char *text);
+/* A plain name among them must be exact, since only the caller can tell whether a variant is the one that it means. */
 bool haul__patterns_match(const haul__patterns *patterns, const char *name);
 
 #endif

@@ -90,10 +90,12 @@ static bool is_known_to_lack(const haul__fetch *fetch, const haul__bundle *bundl
 static bool add_roster(const haul__fetch *fetch, const haul__roster *roster, shortlist *found, haul_error *error) {
     const char *name = fetch->ticket.wanted.name;
     bool ok = true;
-    for (const haul__listed *listed = roster->listed.count ? (haul__listed *)haul__named_find(&roster->listed, name)
-                                                           : NULL;
-         ok && listed; listed = listed->next)
-        ok = add(fetch, found, (candidate){.bundle = listed->bundle}, error);
+    /* The catalog may spell a member otherwise than its archive does. */
+    const haul__named *exact = haul__named_find(&roster->listed, name);
+    for (const haul__named *alike = NULL; ok && (alike = haul__named_next_alike(&roster->listed, name, alike));)
+        for (const haul__listed *listed = (const haul__listed *)alike; ok && listed && (!exact || alike == exact);
+             listed = listed->next)
+            ok = add(fetch, found, (candidate){.bundle = listed->bundle}, error);
     for (size_t i = 0; ok && *name && i < HAUL__COUNT(roster->searched, void *); i++) {
         haul__bundle *bundle = HAUL__ITEMS(roster->searched, haul__bundle *)[i];
         if ((!bundle->patterns.items || haul__patterns_match(&bundle->patterns, name)) &&

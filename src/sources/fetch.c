@@ -77,7 +77,8 @@ static bool is_listed_in(const haul__fetch *fetch, const haul__bundle *bundle) {
 
 static progress fall_back(haul__fetch *fetch, haul_error *error) {
     haul__bundle *bundle = fetch->ticket.bundle;
-    haul__attempt attempt = {bundle, bundle && fetch->ticket.is_absent && !is_listed_in(fetch, bundle), *error};
+    bool is_quiet = bundle && fetch->ticket.is_absent && (fetch->ticket.variants.size || !is_listed_in(fetch, bundle));
+    haul__attempt attempt = {bundle, is_quiet, *error};
     haul__ticket_detach(&fetch->ticket);
     /* Another place might hold other bytes, and only a fault of this one may lead there. */
     if (error->code == HAUL_ERROR_MEMORY)

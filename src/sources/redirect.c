@@ -7,9 +7,10 @@
 
 static const char *target_of(const haul__source *source, bool is_id, const char *name) {
     const haul__catalog *catalog = &source->edition->catalog;
-    const haul__named *alias = haul__named_find(is_id ? &catalog->ids : &catalog->aliases, name);
-    return alias ? haul__catalog_target((const haul__catalog_name *)alias, (char *)source->sources->preferences.data)
-                 : NULL;
+    if (!is_id)
+        return haul__catalog_alias(catalog, name, (char *)source->sources->preferences.data);
+    const haul__catalog_name *id = (haul__catalog_name *)haul__named_closest(&catalog->ids, name);
+    return id ? id->target : NULL;
 }
 
 const char *haul__known_alias(const haul__address *address) {
@@ -36,6 +37,16 @@ static haul__step aim(const haul__fetch *fetch, const char *locator, haul__addre
 
 void haul__fail_unknown_name(const haul__source *source, const haul__map *table, const char *kind, const char *name,
                              haul_error *error) {
+    const haul__named *one = haul__named_next_alike(table, name, NULL),
+                      *other = one ? haul__named_next_alike(table, name, one) : NULL;
+    if (other) {
+        haul__error_set(error, HAUL_ERROR_AMBIGUOUS,
+                        "the %s \"%s\" differs only in letter case or Unicode form from \"%s\"", kind, name, one->name);
+        for (; other; other = haul__named_next_alike(table, name, other))
+            haul__error_set(error, error->code, "%s and \"%s\"", error->message, other->name);
+        haul__error_set(error, error->code, "%s; write one of them exactly", error->message);
+        return;
+    }
     haul__suggestion suggestion = {.wanted = name};
     haul__map_node *node = NULL;
     for (size_t i = 0; i < HAUL__SUGGESTION_CANDIDATES && (node = haul__map_walk(table, node)); i++)
@@ -69,13 +80,22 @@ bool haul__note_loose_variants(haul__fetch *fetch, const haul__buffer *locators)
     return true;
 }
 
+/* What a bundle is said to hold counts only when no bundle or folder has shown the true spelling. */
+static bool add_listed_variants(haul__fetch *fetch, const haul__roster *roster) {
+    const char *name = fetch->ticket.wanted.name;
+    return haul__named_find(&roster->listed, name) ||
+           haul__named_variants(fetch->source->sources->allocator, &roster->listed, name, &fetch->ticket.variants);
+}
+
 static bool gather_variants(haul__fetch *fetch, haul_error *error) {
     haul__sources *sources = fetch->source->sources;
     haul__edition *edition = fetch->edition;
     haul__buffer *variants = &fetch->ticket.variants;
     const char *name = fetch->ticket.wanted.name;
-    if (!haul__named_variants(sources->allocator, &edition->roster.listed, name, variants) ||
-        !haul__named_variants(sources->allocator, &fetch->source->added.listed, name, variants))
+    if (!haul__catalog_alias_variants(sources->allocator, &edition->catalog, name, (char *)sources->preferences.data,
+                                      variants) ||
+        (!variants->size &&
+         (!add_listed_variants(fetch, &edition->roster) || !add_listed_variants(fetch, &fetch->source->added))))
         return haul__fail_memory(error);
     if (!edition->has_index)
         return true;
