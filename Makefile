@@ -17,7 +17,7 @@ endef
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: release no-curl demo test test-asan test-tsan lint format bench clean
+.PHONY: release no-curl demo test test-asan test-tsan test-playcanvas lint format bench clean
 
 release: setup-core
 	$(call build,release)
@@ -38,6 +38,15 @@ test-asan: setup-test
 
 test-tsan: setup-test
 	$(call run_tests,tsan,$(SANITIZED) -DHAUL_SANITIZE=thread)
+
+# The real engine, at the version that tests/playcanvas/package.json pins.
+test-playcanvas: release build/playcanvas/node_modules/.package-lock.json
+	node tests/playcanvas/load.mjs build/release/haul build/playcanvas
+
+build/playcanvas/node_modules/.package-lock.json: tests/playcanvas/package.json tests/playcanvas/package-lock.json | setup-node
+	mkdir -p build/playcanvas
+	cp $^ build/playcanvas
+	npm ci --prefix build/playcanvas --ignore-scripts --no-audit --no-fund
 
 lint: setup-lint
 	scripts/test-check-layers
