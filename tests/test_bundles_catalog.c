@@ -40,6 +40,25 @@ static void utf16_is_named(void **state) {
     }
 }
 
+static void a_catalog_reads_the_same_as_other_tools_save_it(void **state) {
+    rig *r = *state;
+    rig_tar(r, "b.tar", LIST("a", "bundled"));
+    rig_write(r, "haul.json",
+              "\xEF\xBB\xBF{\r\n\"bundles\": [{\"name\": \" ui \", \"file\": \"b.tar\", \"size\": 10240.0}]\r\n}\r\n");
+    rig_open(r, r->local, NULL);
+    assert_string_equal(haul_origin_of(r->store, rig_ready(r, rig_load_bytes(r, "a"))).bundle, "ui");
+    assert_contains(catalog_error(r, "")->message, "is empty");
+    assert_contains(catalog_error(r, "{\"bundles\": [{\"file\": \"b.tar\", \"size\": 0.5}]}")->message, "whole number");
+}
+
+static void a_catalog_in_capitals_is_not_ignored_silently(void **state) {
+    rig *r = *state;
+    rig_write(r, "haul.JSON", "{}");
+    rig_open(r, r->local, NULL);
+    haul_update(r->store, 0);
+    assert_contains(r->warnings, "haul.JSON: this is not read as the catalog");
+}
+
 static void a_misspelt_key_is_named_with_the_right_one(void **state) {
     const haul_error *error = catalog_error(*state, "{\"bundels\": []}");
     assert_contains(error->message, "bundels");
@@ -193,6 +212,8 @@ static void many_bundles_keep_to_max_open_files(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_test(a_mark_and_crlf_move_no_line_or_column),
+        rig_test(a_catalog_reads_the_same_as_other_tools_save_it),
+        rig_test(a_catalog_in_capitals_is_not_ignored_silently),
         rig_test(utf16_is_named),
         rig_tests(bad_json_is_shown_by_line_and_column),
         rig_test(a_misspelt_key_is_named_with_the_right_one),

@@ -87,6 +87,11 @@ static void whatever_matches_nothing_is_named(void **state) {
     }
 }
 
+static void a_catalog_in_capitals_gets_a_note(void **state) {
+    write_named_files(*state, ARGV("Haul.json"));
+    assert_contains(pack_for_notes(*state, "in", "out"), "Haul.json: this is not read as the catalog");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(names_that_would_collide_are_refused_and_both_named),
@@ -95,6 +100,7 @@ int main(void) {
         scratch_test(an_exact_exclusion_goes_first_and_several_others_are_an_error),
         scratch_test(an_archives_members_are_picked_in_any_spelling),
         scratch_test(whatever_matches_nothing_is_named),
+        scratch_test(a_catalog_in_capitals_gets_a_note),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

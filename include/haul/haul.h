@@ -179,7 +179,8 @@ typedef struct haul_load_options {
 } haul_load_options;
 
 /** Starts loading, or joins the load or value that exists; a failed Asset is tried again. Returns at once. A bad
- *  Locator gives a handle that fails; only exhausted memory gives null.
+ *  Locator gives a handle that fails; only exhausted memory gives null. A name that is not there means the one that
+ *  differs only in letter case or Unicode form, where names can be listed; several fail with HAUL_ERROR_AMBIGUOUS.
  *  Lifetime: a reference of its own, released with haul_release. Thread: any. */
 haul_asset haul_load(haul_store *store, const char *locator, const haul_load_options *options);
 

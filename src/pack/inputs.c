@@ -105,6 +105,8 @@ static bool wants(void *user, const char *name, bool is_folder) {
         return leave_out(self, name, DOT_FILE);
     if (matches_exclude)
         return leave_out(self, name, EXCLUDED);
+    if (haul__is_variant(name, HAUL__CATALOG_NAME))
+        haul__pack_note(pack, name, HAUL__CATALOG_MISNAMED);
     /* A lone bundle is a Source, and takes its catalog along. A release gets a new one. */
     return is_folder || (!is_bundle_file(pack, name) && !(pack->is_release && strcmp(name, HAUL__CATALOG_NAME) == 0));
 }

@@ -84,6 +84,16 @@ static bool read_patterns(const parser *self, const json_t *object, const char *
     return true;
 }
 
+/* For a label. A file's name may truly have such spaces. */
+static const char *trim(char *text) {
+    size_t start = strspn(text, " "), end = strlen(text);
+    if (start == end)
+        return text;
+    while (text[end - 1] == ' ')
+        text[--end] = 0;
+    return text + start;
+}
+
 static bool read_bundle(const parser *self, json_t *object, haul__catalog_bundle *bundle) {
     if (!json_is_object(object))
         return haul__fail(self->error, HAUL_ERROR_CATALOG, "it must be an object");
@@ -92,10 +102,14 @@ static bool read_bundle(const parser *self, json_t *object, haul__catalog_bundle
         !read_text(self, object, "name", &bundle->name) || !read_text(self, object, "file", &bundle->file) ||
         !read_patterns(self, object, "assets", &bundle->assets))
         return false;
+    /* Some tools write every number with a point. */
     const json_t *size = json_object_get(object, "size");
-    if (size && (!json_is_integer(size) || json_integer_value(size) < 0))
-        return fail_kind(self, "size", "a whole number of bytes");
-    bundle->size = json_integer_value(size) ? (uint64_t)json_integer_value(size) : HAUL_SIZE_UNKNOWN;
+    double bytes = json_number_value(size);
+    if (size && (!json_is_number(size) || bytes < 0 || bytes > (double)INT64_MAX || bytes != (double)(uint64_t)bytes))
+        return fail_kind(self, "size", "a whole number of bytes, without quotes");
+    bundle->size = bytes > 0 ? (uint64_t)bytes : HAUL_SIZE_UNKNOWN;
+    if (bundle->name)
+        bundle->name = trim((char *)bundle->name);
     if (!bundle->file && (!bundle->name || !bundle->assets.items))
         return haul__fail(self->error, HAUL_ERROR_CATALOG,
                           "give it a \"file\" that exists, or a \"name\" and \"assets\" for haul pack");
@@ -254,10 +268,14 @@ bool haul__catalog_parse(const haul_allocator *allocator, const haul_bytes *text
     if (is_utf16(text))
         return haul__fail(error, HAUL_ERROR_CATALOG, "%s is saved as UTF-16; save it as UTF-8", where);
     size_t mark = text->size >= 3 && memcmp(text->data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    if (text->size == mark)
+        return haul__fail(error, HAUL_ERROR_CATALOG, "%s is empty; write { } in it, or remove it", where);
     json_error_t syntax;
     json_t *root = json_loadb((const char *)text->data + mark, text->size - mark, JSON_REJECT_DUPLICATES, &syntax);
     if (!root)
-        return haul__fail(error, HAUL_ERROR_CATALOG, "%s, line %d, column %d: %s; it must be JSON, saved as UTF-8",
+        return haul__fail(error, HAUL_ERROR_CATALOG,
+                          "%s, line %d, column %d: %s; it must be JSON in UTF-8, with no comments, no comma before "
+                          "} or ], and \"/\" between folders",
                           where, syntax.line, syntax.column, syntax.text);
     haul_error cause = {0};
     bool ok = read_root(&(parser){allocator, catalog, &cause}, root);

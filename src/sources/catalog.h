@@ -5,6 +5,8 @@
 #include "base/map.h"
 
 #define HAUL__CATALOG_NAME "haul.json"
+/* A server could not find it under another spelling. */
+#define HAUL__CATALOG_MISNAMED "this is not read as the catalog; name it " HAUL__CATALOG_NAME ", in lower case"
 #define HAUL__RELEASE_VERSION 1
 #define HAUL__LOOSE_FOLDER "loose"
 

@@ -2,6 +2,7 @@
 #include "sources/source.h"
 
 #include "base/error.h"
+#include "base/names.h"
 #include "sources/fetch.h"
 
 #include <limits.h>
@@ -57,7 +58,16 @@ static void keep_answer(haul__source *source, const haul_bytes *bytes, const hau
     haul__job_queue(source->sources->scheduler, &source->job);
 }
 
+static void warn_if_misnamed(haul__sources *sources, const char *locator) {
+    haul_error warning;
+    haul__error_set(&warning, HAUL_OK, "%s: " HAUL__CATALOG_MISNAMED, haul__show(locator).text);
+    if (haul__is_variant(haul__name_leaf(locator), HAUL__CATALOG_NAME))
+        haul__warn(sources, warning.message);
+}
+
 static void on_arrived(haul__transfer *transfer) {
+    if (transfer->error.code == HAUL_ERROR_NOT_FOUND && transfer->names.size)
+        warn_if_misnamed(((haul__source *)transfer->owner)->sources, (char *)transfer->names.data);
     keep_answer(transfer->owner, &transfer->body, transfer->error.code ? &transfer->error : NULL);
 }
 
