@@ -5,6 +5,7 @@ project(haul VERSION ${version} LANGUAGES C)
 
 option(HAUL_WITH_CURL "http and https, through libcurl" ON)
 option(HAUL_WITH_UTF8PROC "Names in any letter case and Unicode form, through utf8proc; else only in ASCII case" ON)
+option(HAUL_WITH_DEFLATE "zip and gzip, through libdeflate and zlib" ON)
 option(HAUL_WITH_PNG "PNG images, through libpng" ON)
 option(HAUL_WITH_JPEG "JPEG images, through libjpeg-turbo" ON)
 option(HAUL_WITH_WEBP "WebP images, through libwebp" ON)

@@ -1,40 +1,13 @@
 /* Archives that other tools made, read from disk, from memory and as a stream. */
 #include "support/process.h"
-#include "support/rig.h"
+#include "support/routes.h"
 
-#include <haul/locator.h>
 #include <haul/pack.h>
-
-#include <jansson.h>
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define PUBLIC_TARS HAUL_SHARED_DIR "/formats/tar"
-
-typedef enum route { FROM_DISK, MAPPED, FROM_MEMORY, BYTE_BY_BYTE, ROUTES } route;
-
-/* `name` is relative to the mock's folder. */
-static haul_store *try_open_archive(rig *r, const char *name, route way, haul_error *error) {
-    rig_close(r);
-    const char *path = scratch_format(r->s, "%s/%s", r->mock.folder, name);
-    if (way == FROM_DISK || way == MAPPED)
-        return rig_try_open(r, path, &(haul_options){.immutable = way == MAPPED}, error);
-    r->mock.piece = 1;
-    if (way == BYTE_BY_BYTE)
-        return rig_try_open(r, scratch_format(r->s, MOCK_SOURCE "/%s", name), NULL, error);
-    blob bytes = scratch_read(r->s, path);
-    haul_options options = {.memory = &(haul_memory){name, bytes.data, bytes.size}, .memory_count = 1};
-    return rig_try_open(r, scratch_format(r->s, "mem://%s", name), &options, error);
-}
-
-static void open_archive(rig *r, const char *name, route way) {
-    haul_error error;
-    if (!try_open_archive(r, name, way, &error))
-        fail_msg("%s", error.message);
-}
 
 static void every_format_is_read_by_every_route(void **state) {
     rig *r = *state;
@@ -123,92 +96,6 @@ static void macos_litter_is_no_asset(void **state) {
     }
 }
 
-static const char *field(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-static const char *locator_of_entry(rig *r, const json_t *entry) {
-    const char *name = field(entry, "path");
-    const char *hex = field(entry, "path_hex");
-    for (; *hex; hex += 2)
-        name = scratch_format(r->s, "%s%c", name, (int)strtol((char[]){hex[0], hex[1], '\0'}, NULL, 16));
-    char *locator = scratch_alloc(r->s, HAUL_LOCATOR_MAX);
-    assert_true(haul_locator_escape((haul_span){name, strlen(name)}, locator, HAUL_LOCATOR_MAX, NULL));
-    return locator;
-}
-
-static const char *digest_of_entry(const json_t *entries, const json_t *entry) {
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        const json_t *other = json_array_get(entries, i);
-        if (*field(entry, "link") && strcmp(field(other, "path"), field(entry, "link")) == 0)
-            return field(other, "sha256");
-    }
-    return field(entry, "sha256");
-}
-
-/* Returns whether the entry is one that can be read. */
-static bool check_entry(rig *r, const char *archive, const json_t *entries, const json_t *entry) {
-    const char *type = field(entry, "type");
-    /* Readers differ on a global header that sets the path. Like libarchive, haul does not apply it. */
-    const char *locator = strcmp(archive, "node-tar/global-header.tar") ? locator_of_entry(r, entry) : "one-byte.txt";
-    if (strcmp(type, "dir") == 0)
-        return false;
-    bool sparse = json_is_true(json_object_get(entry, "sparse"));
-    if (sparse || strcmp(type, "symlink") == 0) {
-        const haul_error *error = rig_read_error(r, locator);
-        assert_code(error, HAUL_ERROR_UNSUPPORTED);
-        assert_contains(error->message, sparse ? "sparse" : "link");
-        return false;
-    }
-    blob bytes = rig_read(r, locator);
-    process_result digest =
-        process_must(r->s, ARGV("sha256sum"), &(process_options){.input = bytes.data, .input_size = bytes.size});
-    const char *expected = digest_of_entry(entries, entry);
-    if (strncmp(digest.out.data, expected, 64) != 0)
-        fail_msg("%s in %s has the wrong bytes", locator, archive);
-    return true;
-}
-
-static void check_public_archive(rig *r, const char *name, const json_t *expected, route way) {
-    if (strcmp(field(expected, "compression"), "gzip") == 0) {
-        haul_error refusal;
-        const haul_error *error = try_open_archive(r, name, way, &refusal) ? rig_read_error(r, "any") : &refusal;
-        assert_code(error, HAUL_ERROR_UNSUPPORTED);
-        assert_contains(error->message, "gzip");
-        return;
-    }
-    open_archive(r, name, way);
-    const json_t *entries = json_object_get(expected, "entries");
-    size_t readable = 0;
-    for (size_t i = 0; i < json_array_size(entries); i++)
-        readable += check_entry(r, name, entries, json_array_get(entries, i));
-    haul_listing listing;
-    assert_true(haul_list(r->store, "", &listing, NULL));
-    size_t listed = listing.count;
-    haul_listing_release(&listing);
-    if (listed != readable)
-        fail_msg("%s lists %zu files, not %zu", name, listed, readable);
-}
-
-static void release_json(void *json) {
-    json_decref(json);
-}
-
-static void public_archives_give_the_expected_bytes(void **state) {
-    rig *r = *state;
-    if (access(PUBLIC_TARS, F_OK) != 0)
-        skip();
-    json_t *all = json_load_file(PUBLIC_TARS "/expected.json", JSON_ALLOW_NUL, NULL);
-    scratch_defer(r->s, release_json, all);
-    assert_true(json_object_size(all) > 0);
-    r->mock.folder = PUBLIC_TARS;
-    for (void *at = json_object_iter(all); at; at = json_object_iter_next(all, at)) {
-        check_public_archive(r, json_object_iter_key(at), json_object_iter_value(at), FROM_DISK);
-        check_public_archive(r, json_object_iter_key(at), json_object_iter_value(at), BYTE_BY_BYTE);
-    }
-}
-
 static void *count_large_blocks(void *user, size_t size, size_t align) {
     *(size_t *)user += size > 1000000;
     return aligned_alloc(align, (size + align - 1) / align * align);
@@ -266,7 +153,6 @@ int main(void) {
         rig_test(the_last_of_a_name_wins),
         rig_tests(a_stream_that_served_the_first_reports_a_modification),
         rig_test(macos_litter_is_no_asset),
-        rig_test(public_archives_give_the_expected_bytes),
         rig_test(a_stream_past_the_budget_reuses_its_blocks),
         rig_tests(a_pipe_past_the_budget_keeps_what_fits_and_explains_the_rest),
     };

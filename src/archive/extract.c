@@ -1,6 +1,9 @@
 #include "archive/extract.h"
 
+#include "archive/deflate.h"
 #include "archive/frames.h"
+#include "archive/sparse.h"
+#include "archive/zip_entry.h"
 #include "base/bytes.h"
 #include "base/error.h"
 
@@ -10,7 +13,42 @@ enum { CACHE_LINE = 64, PREFETCH = 2048 };
 
 void haul__decoder_free(const haul_allocator *allocator, haul__decoder *decoder) {
     ZSTD_freeDCtx(decoder->context);
+    haul__inflater_free(decoder->inflater);
     haul__buffer_free(allocator, &decoder->input);
+}
+
+bool haul__decoder_zstd(const haul_allocator *allocator, haul__decoder *decoder) {
+    return decoder->context || (decoder->context = ZSTD_createDCtx_advanced(haul__zstd_memory(allocator)));
+}
+
+const uint8_t *haul__extraction_input(haul__extraction *extraction, uint64_t offset, uint64_t size, haul_error *error) {
+    if (size > SIZE_MAX / 2)
+        return (void)haul__fail_memory(error), NULL;
+    const uint8_t *in_place = haul__medium_peek(extraction->medium, offset, (size_t)size).data;
+    if (in_place)
+        return in_place;
+    uint8_t *copy = haul__buffer_room(extraction->allocator, &extraction->decoder->input, (size_t)size);
+    if (!copy)
+        return (void)haul__fail_memory(error), NULL;
+    return haul__medium_read(extraction->medium, offset, copy, (size_t)size, error) ? copy : NULL;
+}
+
+uint8_t *haul__extraction_room(haul__extraction *extraction, uint64_t size, haul_bytes *bytes, haul_error *error) {
+    if (extraction->room.data)
+        return (uint8_t *)(*bytes = haul_bytes_retain(&extraction->room)).data;
+    uint8_t *out = haul__bytes_create(extraction->allocator, (size_t)HAUL__MIN(size, SIZE_MAX), bytes);
+    return out || haul__fail_memory(error) ? out : NULL;
+}
+
+bool haul__extraction_lend(haul__extraction *extraction, uint64_t offset, uint64_t size, haul_bytes *bytes,
+                           uint8_t **out, haul_error *error) {
+    const haul__medium *medium = extraction->medium;
+    haul_bytes in_place = medium->may_lend ? haul__medium_peek(medium, offset, (size_t)size) : (haul_bytes){0};
+    *out = NULL;
+    if (!in_place.data || !haul__is_aligned(in_place.data))
+        return (*out = haul__extraction_room(extraction, size, bytes, error)) != NULL;
+    *bytes = haul_bytes_retain(&in_place);
+    return true;
 }
 
 static bool fail_corrupt(uint64_t offset, haul_error *error) {
@@ -21,19 +59,13 @@ static bool fail_corrupt(uint64_t offset, haul_error *error) {
 static const uint8_t *packed_frame(haul__extraction *self, uint64_t offset, uint64_t extent, haul_error *error) {
     if (extent > 2 * HAUL__CHUNK)
         return fail_corrupt(offset, error), NULL;
-    const uint8_t *in_place = haul__medium_peek(self->medium, offset, (size_t)extent).data;
-    if (in_place)
-        return in_place;
-    uint8_t *copy = haul__buffer_room(self->allocator, &self->decoder->input, (size_t)extent);
-    if (!copy)
-        return haul__fail_memory(error), NULL;
-    return haul__medium_read(self->medium, offset, copy, (size_t)extent, error) ? copy : NULL;
+    return haul__extraction_input(self, offset, extent, error);
 }
 
 static bool decode(haul__extraction *self, const uint8_t *packed, const haul__chunk *piece, uint8_t *out, size_t size,
                    haul_error *error) {
     haul__decoder *decoder = self->decoder;
-    if (!decoder->context && !(decoder->context = ZSTD_createDCtx_advanced(haul__zstd_memory(self->allocator))))
+    if (!haul__decoder_zstd(self->allocator, decoder))
         return haul__fail_memory(error);
     return ZSTD_decompressDCtx(decoder->context, out, size, packed, piece->extent) == size ||
            fail_corrupt(piece->offset, error);
@@ -87,6 +119,8 @@ static bool piece_at(const haul__extraction *self, const haul__entry *entry, siz
 /* Each piece is checked right after it is made, while it is still in the processor's cache. */
 static bool fill_and_verify(haul__extraction *self, const haul__entry *entry, const haul_bytes *bytes, uint8_t *out,
                             haul_error *error) {
+    if (entry->flags & HAUL__ENTRY_SPARSE)
+        return haul__sparse_read(entry, self->medium, 0, out, bytes->size, error);
     if (entry->flags & HAUL__ENTRY_UNHASHED)
         return !out || haul__medium_read(self->medium, entry->offset, out, bytes->size, error);
     for (size_t at = 0; at < bytes->size; at += HAUL__CHUNK) {
@@ -111,25 +145,27 @@ static void prefetch(const haul__medium *medium, uint64_t offset, uint64_t size)
 #endif
 }
 
+static bool extract_from_tar(haul__extraction *self, const haul__entry *entry, haul_bytes *bytes, haul_error *error) {
+    if ((entry->flags & HAUL__ENTRY_FRAMED) &&
+        haul__chunk_count(entry->size) > self->index->sections[HAUL__SECTION_CHUNKS].count)
+        return fail_corrupt(entry->offset, error);
+    uint8_t *out = NULL;
+    bool has_room = entry->flags & (HAUL__ENTRY_FRAMED | HAUL__ENTRY_SPARSE)
+                        ? (out = haul__extraction_room(self, entry->size, bytes, error)) != NULL
+                        : haul__extraction_lend(self, entry->offset, entry->size, bytes, &out, error);
+    return has_room && fill_and_verify(self, entry, bytes, out, error);
+}
+
 bool haul__extract(haul__extraction *extraction, const haul__entry *entry, haul_bytes *bytes, haul_error *error) {
     const haul__medium *medium = extraction->medium;
-    bool is_framed = entry->flags & HAUL__ENTRY_FRAMED;
+    bool is_plain = !(entry->flags & (HAUL__ENTRY_FRAMED | HAUL__ENTRY_SPARSE | HAUL__ENTRY_ZIP));
+    uint64_t needed = is_plain || !entry->size ? entry->size : entry->extent;
     *bytes = (haul_bytes){0};
-    if (entry->size && !haul__medium_holds(medium, entry->offset, is_framed ? entry->extent : entry->size, error))
+    if (needed && !haul__medium_holds(medium, entry->offset, needed, error))
         return false;
-    if (is_framed && haul__chunk_count(entry->size) > extraction->index->sections[HAUL__SECTION_CHUNKS].count)
-        return fail_corrupt(entry->offset, error);
     prefetch(medium, entry->offset, HAUL__MIN(entry->extent, 2 * (uint64_t)PREFETCH));
-    haul_bytes in_place =
-        is_framed || !medium->may_lend ? *bytes : haul__medium_peek(medium, entry->offset, (size_t)entry->size);
-    uint8_t *out = NULL;
-    if (in_place.data && haul__is_aligned(in_place.data))
-        *bytes = haul_bytes_retain(&in_place);
-    else if (extraction->room.data)
-        out = (uint8_t *)(*bytes = haul_bytes_retain(&extraction->room)).data;
-    else if (!(out = haul__bytes_create(extraction->allocator, (size_t)entry->size, bytes)))
-        return haul__fail_memory(error);
-    if (fill_and_verify(extraction, entry, bytes, out, error)) {
+    if (entry->flags & HAUL__ENTRY_ZIP ? haul__zip_extract(extraction, entry, bytes, error)
+                                       : extract_from_tar(extraction, entry, bytes, error)) {
         /* The next one is often the next in the file. */
         prefetch(medium, entry->offset + entry->extent, PREFETCH);
         return true;

@@ -18,16 +18,41 @@
 enum { HAUL__INDEX_FRAMED = 1, HAUL__INDEX_HAS_LOOSE = 2 };
 
 /* An entry's flags. Only the first two are written. */
-enum { HAUL__ENTRY_FRAMED = 1, HAUL__ENTRY_REPEATS = 2, HAUL__ENTRY_UNHASHED = 4 };
+enum {
+    HAUL__ENTRY_FRAMED = 1,
+    HAUL__ENTRY_REPEATS = 2,
+    HAUL__ENTRY_UNHASHED = 4, /* it is in no index; the next two come only with this */
+    HAUL__ENTRY_SPARSE = 8,
+    HAUL__ENTRY_ZIP = 16 /* `offset` is that of its local header */
+};
 
 typedef struct haul__entry {
     uint64_t size;
     uint64_t offset, extent; /* the part of the bundle that is needed to get it */
-    haul__hash hash;         /* of its bytes; past HAUL__CHUNK, of its chunks' hashes */
+    union {
+        haul__hash hash;                       /* of its bytes; past HAUL__CHUNK, of its chunks' hashes */
+        const struct haul__sparse_map *sparse; /* owned by the archive's members */
+        struct {
+            uint64_t packed;
+            uint32_t crc;
+            uint16_t method;
+            bool is_encrypted;
+        } zip;
+    };
     uint32_t inner; /* past HAUL__CHUNK, its first chunk's number; else where it lies in a shared frame, or 0 */
     uint32_t bundle;
     uint32_t flags; /* HAUL__ENTRY_REPEATS: the next entry is the same name in another bundle */
 } haul__entry;
+
+/* Whether extracting it takes a decoder. */
+static inline bool haul__entry_is_compressed(const haul__entry *entry) {
+    return (entry->flags & HAUL__ENTRY_FRAMED) || ((entry->flags & HAUL__ENTRY_ZIP) && entry->zip.method);
+}
+
+/* Whether extracting it would notice bytes that are not its own. */
+static inline bool haul__entry_is_verified(const haul__entry *entry) {
+    return !(entry->flags & HAUL__ENTRY_UNHASHED) || (entry->flags & HAUL__ENTRY_ZIP);
+}
 
 typedef struct haul__chunk {
     haul__hash hash;

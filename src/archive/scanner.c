@@ -1,30 +1,10 @@
 #include "archive/scanner.h"
 
-#include "archive/frames.h"
 #include "base/error.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <zstd_errors.h>
 
-bool haul__archive_sniff(const uint8_t *head, size_t size, bool *is_compressed, haul_error *error) {
-    static const struct {
-        const char *magic, *name;
-    } others[] = {{"\x1F\x8B", "gzip"},
-                  {"PK\x03\x04", "zip"},
-                  {"PK\x05\x06", "zip"},
-                  {"\xFD"
-                   "7zXZ",
-                   "xz"},
-                  {"7z\xBC\xAF", "7z"}};
-    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
-        if (size >= strlen(others[i].magic) && memcmp(head, others[i].magic, strlen(others[i].magic)) == 0)
-            return haul__fail(error, HAUL_ERROR_UNSUPPORTED,
-                              "it is a %s file, and haul reads .tar and .tar.zst; unpack it and run haul pack",
-                              others[i].name);
-    *is_compressed = haul__starts_zstd(head, size);
-    return true;
-}
+enum { DECODED = 128 * 1024, GZIP_FIRST_BYTE = 0x1F };
 
 static bool pass_on(haul__scanner *scanner, const uint8_t *data, size_t size, haul_error *error) {
     if (!size || haul__tar_has_ended(&scanner->tar))
@@ -35,48 +15,69 @@ static bool pass_on(haul__scanner *scanner, const uint8_t *data, size_t size, ha
     return scanner->on_bytes(scanner->tar.user, data, (size_t)(scanner->tar.position - start), ok ? error : NULL) && ok;
 }
 
+/* Tape blocking leaves zeros after a gzip member. Anything else may follow only a tar that is whole. */
+static void skip_gzip_padding(haul__scanner *scanner, haul__flow *flow) {
+    while (flow->in_size && !*flow->in)
+        flow->in++, flow->in_size--;
+    scanner->is_past_end |= flow->in_size && *flow->in != GZIP_FIRST_BYTE && haul__tar_has_ended(&scanner->tar);
+}
+
 static bool decompress(haul__scanner *scanner, const uint8_t *data, size_t size, haul_error *error) {
-    ZSTD_inBuffer input = {data, size, 0};
-    ZSTD_outBuffer output;
+    bool is_gzip = scanner->kind == HAUL__ARCHIVE_GZIP;
+    haul__flow flow = {.in = data, .in_size = size};
     do {
-        output = (ZSTD_outBuffer){scanner->decoded.data, scanner->decoded.capacity, 0};
-        size_t left = ZSTD_decompressStream(scanner->context, &output, &input);
-        if (ZSTD_getErrorCode(left) == ZSTD_error_memory_allocation)
+        if (is_gzip && !scanner->inside_frame)
+            skip_gzip_padding(scanner, &flow);
+        if (scanner->is_past_end || (!scanner->inside_frame && !flow.in_size))
+            return true;
+        flow.out = scanner->decoded.data;
+        flow.out_size = DECODED;
+        haul__unpack_result result = haul__unpacker_run(&scanner->unpacker, &flow);
+        if (result == HAUL__UNPACK_NO_MEMORY)
             return haul__fail_memory(error);
-        if (ZSTD_isError(left))
+        if (result == HAUL__UNPACK_CORRUPT)
             return haul__fail(error, HAUL_ERROR_CORRUPT,
-                              "zstd fails after offset %" PRIu64
+                              "%s fails after offset %" PRIu64
                               " of the tar, at the entry \"%s\" (%s); make or copy the archive again",
-                              scanner->tar.position, scanner->tar.last_name, ZSTD_getErrorName(left));
-        scanner->inside_frame = left != 0;
-        if (!pass_on(scanner, output.dst, output.pos, error))
+                              is_gzip ? "gzip" : "zstd", scanner->tar.position, scanner->tar.last_name,
+                              scanner->unpacker.fault);
+        scanner->inside_frame = result == HAUL__UNPACK_GOES_ON;
+        if (!pass_on(scanner, scanner->decoded.data, DECODED - flow.out_size, error))
             return false;
-    } while (input.pos < input.size || (scanner->inside_frame && output.pos == output.size));
+    } while (flow.in_size || !flow.out_size);
     return true;
 }
 
+static bool begin(haul__scanner *scanner, const uint8_t *head, size_t size, haul_error *error) {
+    const haul_allocator *allocator = scanner->tar.allocator;
+    if (!haul__archive_sniff(head, size, &scanner->kind, error))
+        return false;
+    if (scanner->kind != HAUL__ARCHIVE_GZIP && scanner->kind != HAUL__ARCHIVE_ZSTD)
+        return true;
+    if (!haul__buffer_room(allocator, &scanner->decoded, DECODED))
+        return haul__fail_memory(error);
+    return haul__unpacker_open(&scanner->unpacker, allocator,
+                               scanner->kind == HAUL__ARCHIVE_GZIP ? HAUL__CODEC_GZIP : HAUL__CODEC_ZSTD, error);
+}
+
 bool haul__scanner_feed(haul__scanner *scanner, const uint8_t *data, size_t size, haul_error *error) {
-    if (!scanner->has_begun) {
-        const haul_allocator *allocator = scanner->tar.allocator;
-        bool is_compressed;
-        if (!haul__archive_sniff(data, size, &is_compressed, error))
-            return false;
-        if (is_compressed && (!(scanner->context = ZSTD_createDCtx_advanced(haul__zstd_memory(allocator))) ||
-                              !haul__buffer_room(allocator, &scanner->decoded, ZSTD_DStreamOutSize())))
-            return haul__fail_memory(error);
-        scanner->has_begun = true;
-    }
-    return scanner->context && size ? decompress(scanner, data, size, error) : pass_on(scanner, data, size, error);
+    if (!scanner->has_begun && !(scanner->has_begun = begin(scanner, data, size, error)))
+        return false;
+    return haul__unpacker_is_open(&scanner->unpacker) && size ? decompress(scanner, data, size, error)
+                                                              : pass_on(scanner, data, size, error);
 }
 
 bool haul__scanner_finish(const haul__scanner *scanner, bool needs_marker, haul_error *error) {
     return haul__tar_finish(&scanner->tar, needs_marker, error) &&
            (!scanner->inside_frame || haul__fail(error, HAUL_ERROR_TRUNCATED,
-                                                 "its last zstd frame is cut short; make or copy the archive again"));
+                                                 "its last %s is cut short, at offset %" PRIu64
+                                                 " of the tar, after the entry \"%s\"; make or copy the archive again",
+                                                 scanner->kind == HAUL__ARCHIVE_GZIP ? "gzip member" : "zstd frame",
+                                                 scanner->tar.position, scanner->tar.last_name));
 }
 
 void haul__scanner_free(haul__scanner *scanner) {
-    ZSTD_freeDCtx(scanner->context);
+    haul__unpacker_close(&scanner->unpacker);
     haul__buffer_free(scanner->tar.allocator, &scanner->decoded);
     haul__tar_free(&scanner->tar);
 }

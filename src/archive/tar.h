@@ -1,8 +1,8 @@
-/* A push-fed reader of v7, ustar, GNU and pax tar. */
+/* A push-fed reader of v7, ustar, GNU, pax and star tar. */
 #ifndef HAUL_ARCHIVE_TAR_H
 #define HAUL_ARCHIVE_TAR_H
 
-#include "base/memory.h"
+#include "archive/sparse.h"
 
 #define HAUL__TAR_BLOCK 512
 
@@ -10,18 +10,29 @@ typedef enum haul__tar_kind {
     HAUL__TAR_FILE,
     HAUL__TAR_HARD_LINK,
     HAUL__TAR_SYMBOLIC_LINK,
-    HAUL__TAR_SPARSE,
     HAUL__TAR_OTHER
 } haul__tar_kind;
 
 typedef struct haul__tar_entry {
     haul__tar_kind kind;
-    char *name, *link;     /* as stored; the callback may change them in place */
-    uint64_t offset, size; /* of its bytes in the tar */
+    char *name, *link;       /* as stored; the callback may change them in place */
+    uint64_t offset, extent; /* of its bytes in the tar */
+    uint64_t size;           /* more than `extent` if it has holes, and then `sparse` says where, during the call */
+    haul__sparse_map sparse;
 } haul__tar_entry;
 
 /* Called as soon as the header is read, before the entry's bytes. */
 typedef bool (*haul__tar_visitor)(void *user, haul__tar_entry *entry, haul_error *error);
+
+/* What the headers so far say about a sparse entry. */
+typedef struct haul__tar_sparse {
+    haul__sparse_builder map;
+    uint64_t size;
+    bool is_sparse, is_named;
+    bool has_text_map; /* pax 1.0: a count and then the map, one decimal number a line, start the entry's data */
+    bool has_count;
+    uint64_t numbers_left, number;
+} haul__tar_sparse;
 
 /* Set the first three fields and zero the rest. */
 typedef struct haul__tar_reader {
@@ -33,8 +44,9 @@ typedef struct haul__tar_reader {
     size_t block_used, extension_left;
     int zero_blocks;
     char extension_type;
-    bool in_sparse_map, is_sparse, has_size;
-    uint64_t size; /* from a pax header, or of a sparse entry whose map is being read */
+    bool in_sparse_map, has_size;
+    uint64_t size; /* from a pax header, and then of the entry's data that is left */
+    haul__tar_sparse sparse;
     haul__buffer extension, name, link;
     char last_name[128]; /* for messages */
     uint8_t block[HAUL__TAR_BLOCK];
@@ -48,6 +60,8 @@ bool haul__tar_has_ended(const haul__tar_reader *reader);
 bool haul__tar_finish(const haul__tar_reader *reader, bool needs_marker, haul_error *error);
 void haul__tar_free(haul__tar_reader *reader);
 
+/* Whether a file that starts with `block` is a tar, if perhaps an empty or a damaged one. */
+bool haul__tar_resembles_start(const uint8_t *block);
 /* If `block` is a sound header of the file `name`, gives its size. */
 bool haul__tar_header_names(const uint8_t *block, const char *name, uint64_t *size);
 

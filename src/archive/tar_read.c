@@ -6,7 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LARGEST_EXTENSION = 1 << 20, GNU_SPARSE_CONTINUES = 482, SPARSE_MAP_CONTINUES = 504, STAR_MAGIC = 508 };
+enum { LARGEST_EXTENSION = 1 << 20, STAR_MAGIC = 508, NUMBER = 12 };
+/* GNU's old sparse map starts in the header and goes on in blocks of its own. After each part, a byte says whether. */
+enum { HEADER_MAP = 386, NUMBERS_IN_HEADER = 8, REAL_SIZE = 483, NUMBERS_IN_BLOCK = 42 };
+
+static const uint8_t zeros[HAUL__TAR_BLOCK];
 
 static const uint64_t largest_size = UINT64_C(1) << 60;
 
@@ -15,7 +19,7 @@ static bool read_number(const uint8_t *field, size_t length, uint64_t *value) {
     size_t at = 0;
     *value = 0;
     if (field[0] == 0x80) {
-        while (++at<length && * value<largest_size>> 8)
+        while (++at < length && *value < largest_size / 256)
             *value = *value << 8 | field[at];
         return at == length;
     }
@@ -46,6 +50,23 @@ static bool is_sound(const uint8_t *block, uint64_t *size) {
     for (size_t i = 0; i < HAUL__TAR_BLOCK; i++)
         sum -= block[i] & 0x80 ? 256 : 0;
     return stored == sum;
+}
+
+static bool is_octal(const uint8_t *field, size_t length) {
+    size_t digits = 0, blanks = 0;
+    for (size_t i = 0; i < length; i++) {
+        digits += field[i] >= '0' && field[i] <= '7';
+        blanks += !field[i] || field[i] == ' ';
+    }
+    return digits && digits + blanks == length;
+}
+
+/* A damaged one counts, or else a zip among its entries would be taken for the archive. */
+bool haul__tar_resembles_start(const uint8_t *block) {
+    uint64_t size;
+    int numbers = is_octal(block + HAUL__TAR_MODE, 8) + is_octal(block + HAUL__TAR_SIZE, NUMBER) +
+                  is_octal(block + HAUL__TAR_CHECKSUM, 8);
+    return numbers >= 2 || is_sound(block, &size) || memcmp(block, zeros, sizeof zeros) == 0;
 }
 
 bool haul__tar_header_names(const uint8_t *block, const char *name, uint64_t *size) {
@@ -83,12 +104,41 @@ static const char *read_decimal(const char *text, uint64_t *value) {
     return text;
 }
 
+static bool add_to_map(haul__tar_reader *reader, uint64_t number, haul_error *error) {
+    return haul__sparse_add(reader->allocator, &reader->sparse.map, number) || haul__fail_memory(error);
+}
+
+/* pax 0.0 has a record for each number of the map, 0.1 one for them all, and 1.0 none. */
+static bool apply_sparse_record(haul__tar_reader *reader, const char *key, const char *value, size_t length,
+                                haul_error *error) {
+    haul__tar_sparse *sparse = &reader->sparse;
+    const char *end = value + length;
+    sparse->is_sparse = true;
+    if (strcmp(key, "name") == 0) {
+        sparse->is_named = true;
+        return set_text(reader, &reader->name, value, length, error);
+    }
+    if (strcmp(key, "major") == 0)
+        sparse->has_text_map = *value != '0';
+    if (strcmp(key, "size") == 0 || strcmp(key, "realsize") == 0)
+        sparse->map.is_malformed |= read_decimal(value, &sparse->size) != end;
+    if (strcmp(key, "map") != 0 && strcmp(key, "offset") != 0 && strcmp(key, "numbytes") != 0)
+        return true;
+    for (uint64_t number; value < end; value++) {
+        value = read_decimal(value, &number);
+        sparse->map.is_malformed |= value != end && *value != ',';
+        if (!add_to_map(reader, number, error))
+            return false;
+    }
+    return true;
+}
+
 static bool apply_pax_record(haul__tar_reader *reader, const char *key, const char *value, size_t length,
                              haul_error *error) {
-    bool is_sparse_key = strncmp(key, "GNU.sparse.", 11) == 0;
-    bool keeps_sparse_name = reader->is_sparse && reader->name.size;
-    reader->is_sparse |= is_sparse_key;
-    if ((strcmp(key, "path") == 0 && !keeps_sparse_name) || strcmp(key, "GNU.sparse.name") == 0)
+    static const char sparse_prefix[] = "GNU.sparse.";
+    if (strncmp(key, sparse_prefix, strlen(sparse_prefix)) == 0)
+        return apply_sparse_record(reader, key + strlen(sparse_prefix), value, length, error);
+    if (strcmp(key, "path") == 0 && !reader->sparse.is_named)
         return set_text(reader, &reader->name, value, length, error);
     if (strcmp(key, "linkpath") == 0)
         return set_text(reader, &reader->link, value, length, error);
@@ -145,39 +195,92 @@ static bool read_names(haul__tar_reader *reader, haul_error *error) {
 }
 
 static haul__tar_kind kind_of(const haul__tar_reader *reader, char type) {
-    if (type == 'S' || reader->is_sparse)
-        return HAUL__TAR_SPARSE;
     if (type == '1' || type == '2')
         return type == '1' ? HAUL__TAR_HARD_LINK : HAUL__TAR_SYMBOLIC_LINK;
     bool names_folder = reader->name.size && reader->name.data[reader->name.size - 1] == '/';
     return (type == '0' || type == '7' || !type) && !names_folder ? HAUL__TAR_FILE : HAUL__TAR_OTHER;
 }
 
+/* Once the headers and any sparse map are read. */
+static bool announce(haul__tar_reader *reader, haul__tar_kind kind, haul_error *error) {
+    haul__tar_sparse sparse = reader->sparse;
+    bool is_sparse = sparse.is_sparse && kind == HAUL__TAR_FILE;
+    if (is_sparse && !haul__sparse_fits(&sparse.map, sparse.size, reader->size))
+        return haul__fail(error, HAUL_ERROR_CORRUPT,
+                          "the sparse map of the entry \"%s\", before offset %" PRIu64
+                          ", does not fit its data; make the archive again",
+                          reader->last_name, reader->position);
+    haul__tar_entry entry = {
+        .kind = kind,
+        .name = (char *)reader->name.data,
+        .link = (char *)reader->link.data,
+        .offset = reader->position,
+        .extent = reader->size,
+        .size = is_sparse ? sparse.size : reader->size,
+        .sparse = {HAUL__ITEMS(sparse.map.runs, haul__run), HAUL__COUNT(sparse.map.runs, haul__run)}};
+    reader->to_skip = reader->size + haul__tar_padding(reader->size);
+    reader->name.size = reader->link.size = 0;
+    reader->has_size = reader->in_sparse_map = false;
+    reader->sparse = (haul__tar_sparse){0};
+    bool ok = reader->visit(reader->user, &entry, error);
+    haul__buffer_free(reader->allocator, &sparse.map.runs);
+    return ok;
+}
+
+static bool read_old_map(haul__tar_reader *reader, const uint8_t *numbers, size_t count, haul_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t number;
+        reader->sparse.map.is_malformed |= !read_number(numbers + i * NUMBER, NUMBER, &number);
+        if (!add_to_map(reader, number, error))
+            return false;
+    }
+    reader->in_sparse_map = numbers[count * NUMBER];
+    return reader->in_sparse_map || announce(reader, HAUL__TAR_FILE, error);
+}
+
+static bool read_text_map(haul__tar_reader *reader, haul_error *error) {
+    haul__tar_sparse *sparse = &reader->sparse;
+    sparse->map.is_malformed |= reader->size < HAUL__TAR_BLOCK;
+    reader->size -= HAUL__MIN(reader->size, HAUL__TAR_BLOCK);
+    for (size_t i = 0; i < HAUL__TAR_BLOCK && !sparse->map.is_malformed; i++) {
+        unsigned digit = reader->block[i] - (unsigned)'0';
+        if (reader->block[i] != '\n') {
+            sparse->map.is_malformed = digit > 9 || sparse->number >= largest_size / 10;
+            sparse->number = sparse->number * 10 + digit;
+            continue;
+        }
+        if (sparse->has_count && !add_to_map(reader, sparse->number, error))
+            return false;
+        sparse->numbers_left = sparse->has_count ? sparse->numbers_left - 1 : 2 * sparse->number;
+        sparse->has_count = true;
+        sparse->number = 0;
+        if (!sparse->numbers_left)
+            return announce(reader, HAUL__TAR_FILE, error);
+    }
+    return !sparse->map.is_malformed || announce(reader, HAUL__TAR_FILE, error);
+}
+
 static bool read_entry(haul__tar_reader *reader, char type, uint64_t size, haul_error *error) {
+    haul__tar_sparse *sparse = &reader->sparse;
     if (!read_names(reader, error))
         return false;
-    if (reader->has_size)
-        size = reader->size;
-    if (type >= '1' && type <= '6')
-        size = 0;
-    haul__tar_entry entry = {kind_of(reader, type), (char *)reader->name.data, (char *)reader->link.data,
-                             reader->position, size};
-    haul__text_fit(entry.name, reader->last_name, sizeof reader->last_name);
-    reader->size = size + haul__tar_padding(size);
-    reader->in_sparse_map = type == 'S' && reader->block[GNU_SPARSE_CONTINUES];
-    reader->to_skip = reader->in_sparse_map ? 0 : reader->size;
-    reader->name.size = reader->link.size = 0;
-    reader->has_size = reader->is_sparse = false;
-    return reader->visit(reader->user, &entry, error);
+    haul__text_fit((char *)reader->name.data, reader->last_name, sizeof reader->last_name);
+    reader->size = type >= '1' && type <= '6' ? 0 : reader->has_size ? reader->size : size;
+    if (type == 'S') {
+        sparse->is_sparse = true;
+        sparse->has_text_map = false;
+        sparse->map.is_malformed |= !read_number(reader->block + REAL_SIZE, NUMBER, &sparse->size);
+        return read_old_map(reader, reader->block + HEADER_MAP, NUMBERS_IN_HEADER, error);
+    }
+    haul__tar_kind kind = kind_of(reader, type);
+    reader->in_sparse_map = sparse->has_text_map && kind == HAUL__TAR_FILE;
+    return reader->in_sparse_map || announce(reader, kind, error);
 }
 
 static bool read_block(haul__tar_reader *reader, haul_error *error) {
-    static const uint8_t zeros[HAUL__TAR_BLOCK];
-    if (reader->in_sparse_map) {
-        reader->in_sparse_map = reader->block[SPARSE_MAP_CONTINUES];
-        reader->to_skip = reader->in_sparse_map ? 0 : reader->size;
-        return true;
-    }
+    if (reader->in_sparse_map)
+        return reader->sparse.has_text_map ? read_text_map(reader, error)
+                                           : read_old_map(reader, reader->block, NUMBERS_IN_BLOCK, error);
     /* Plexus Archiver leaves a stray byte at the far end of the marker's second block. */
     if (memcmp(reader->block, zeros, reader->zero_blocks ? HAUL__TAR_TYPE : sizeof zeros) == 0) {
         reader->zero_blocks++;
@@ -247,7 +350,7 @@ bool haul__tar_has_ended(const haul__tar_reader *reader) {
 
 bool haul__tar_finish(const haul__tar_reader *reader, bool needs_marker, haul_error *error) {
     bool between_entries = reader->position && !reader->to_skip && !reader->block_used && !reader->extension_left &&
-                           !reader->name.size && !reader->has_size && !reader->in_sparse_map;
+                           !reader->name.size && !reader->has_size && !reader->sparse.is_sparse;
     if (reader->zero_blocks || (between_entries && !needs_marker))
         return true;
     if (reader->position < HAUL__TAR_BLOCK)
@@ -263,4 +366,5 @@ void haul__tar_free(haul__tar_reader *reader) {
     haul__buffer_free(reader->allocator, &reader->extension);
     haul__buffer_free(reader->allocator, &reader->name);
     haul__buffer_free(reader->allocator, &reader->link);
+    haul__buffer_free(reader->allocator, &reader->sparse.map.runs);
 }

@@ -27,8 +27,12 @@ static void link_node(haul__map *map, haul__map_node *node) {
     *bucket = node;
 }
 
-static bool grow(const haul_allocator *allocator, haul__map *map) {
-    haul__map grown = {.bucket_count = map->bucket_count ? 2 * map->bucket_count : 16, .count = map->count};
+bool haul__map_reserve(const haul_allocator *allocator, haul__map *map, size_t count) {
+    if (count <= map->bucket_count)
+        return true;
+    haul__map grown = {.bucket_count = 16, .count = map->count};
+    while (grown.bucket_count < count)
+        grown.bucket_count *= 2;
     grown.buckets = haul__alloc_zeroed(allocator, grown.bucket_count, sizeof(void *));
     if (!grown.buckets)
         return false;
@@ -43,7 +47,7 @@ static bool grow(const haul_allocator *allocator, haul__map *map) {
 }
 
 bool haul__map_insert(const haul_allocator *allocator, haul__map *map, haul__map_node *node, uint64_t hash) {
-    if (map->count == map->bucket_count && !grow(allocator, map))
+    if (map->count == map->bucket_count && !haul__map_reserve(allocator, map, map->count + 1))
         return false;
     node->hash = hash;
     link_node(map, node);

@@ -18,6 +18,8 @@ typedef struct haul__map {
 haul__map_node *haul__map_find(const haul__map *map, uint64_t hash);
 haul__map_node *haul__map_find_next(const haul__map_node *node);
 
+/* Makes room for `count` nodes in all. */
+bool haul__map_reserve(const haul_allocator *allocator, haul__map *map, size_t count);
 bool haul__map_insert(const haul_allocator *allocator, haul__map *map, haul__map_node *node, uint64_t hash);
 void haul__map_remove(haul__map *map, haul__map_node *node);
 

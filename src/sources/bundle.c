@@ -202,17 +202,11 @@ static uint64_t end_of(const haul__entry *entry) {
     return entry->offset + (entry->size ? entry->extent : 0);
 }
 
-static void take_member(haul__ticket *ticket, const haul__member *member) {
-    ticket->entry = (haul__entry){
-        .size = member->size, .offset = member->offset, .extent = member->size, .flags = HAUL__ENTRY_UNHASHED};
-}
-
 static bool take_span(haul__ticket *ticket) {
     haul__contents *contents = ticket->contents;
-    haul__member *member =
-        contents->index ? NULL : (haul__member *)haul__named_find(&contents->members, ticket->wanted.name);
+    haul__member *member = contents->index ? NULL : haul__members_find(&contents->members, ticket->wanted.name);
     /* The name may have come again while these bytes were on their way. */
-    if (member && member->offset != ticket->entry.offset)
+    if (member && member->entry.offset != ticket->entry.offset)
         return false;
     if (member && !contents->is_complete)
         member->was_served = true;
@@ -241,16 +235,16 @@ void haul__bundle_announce(haul__bundle *bundle, haul__member *member) {
         stop_wanting(ticket);
         if (ticket->job.queue != &bundle->waiting)
             continue;
-        if (member->kind != HAUL__TAR_FILE || ticket->needs_entry_only || member->offset < bundle->position ||
-            member->size > bundle->source->sources->ports.max_size) {
+        if (member->link || ticket->needs_entry_only || member->entry.offset < bundle->position ||
+            member->entry.size > bundle->source->sources->ports.max_size) {
             haul__job_queue(scheduler_of(bundle), &ticket->job);
             continue;
         }
         /* At once, and not by way of its job, so that its bytes cannot be evicted first. */
         adopt(ticket, bundle->contents);
-        take_member(ticket, member);
+        ticket->entry = member->entry;
         report(ticket, 0);
-        haul__job_park_at(scheduler_of(bundle), &ticket->job, &bundle->arriving, member->offset);
+        haul__job_park_at(scheduler_of(bundle), &ticket->job, &bundle->arriving, member->entry.offset);
     }
 }
 
@@ -349,32 +343,26 @@ static bool was_overwritten(haul__contents *contents, haul_error *error) {
 
 static haul__step find_scanned(haul__ticket *ticket, haul_error *error) {
     haul__contents *contents = ticket->contents;
-    const haul__member *member = (haul__member *)haul__named_find(&contents->members, ticket->wanted.name);
+    const haul__member *member = haul__members_find(&contents->members, ticket->wanted.name);
     if (!contents->is_complete && (!member || ticket->bundle->port->protocol.open))
         return wait_for_name(ticket, error);
     if (!member && was_overwritten(contents, error))
         return haul__ticket_start_over(ticket, error);
     if (!member) {
-        if (!haul__named_variants(contents->sources->allocator, &contents->members, ticket->wanted.name,
-                                  &ticket->variants))
+        if (!haul__members_variants(contents->sources->allocator, &contents->members, ticket->wanted.name,
+                                    &ticket->variants))
             return (void)haul__fail_memory(error), HAUL__STEP_FAILED;
         haul__suggestion suggestion = {.wanted = ticket->wanted.name};
-        haul__map_node *node = NULL;
+        const haul__member *other = NULL;
         for (size_t i = 0; wants_suggestion(ticket) && i < HAUL__SUGGESTION_CANDIDATES &&
-                           (node = haul__map_walk(&contents->members, node));
+                           (other = haul__members_next(&contents->members, other));
              i++)
-            haul__suggestion_consider(&suggestion, ((haul__named *)node)->name);
+            haul__suggestion_consider(&suggestion, other->named.name);
         fail_absent(ticket, error);
         haul__suggestion_append(&suggestion, "check the name, and what the archive holds", error);
         return HAUL__STEP_FAILED;
     }
-    if (member->kind != HAUL__TAR_FILE) {
-        haul__error_set(error, HAUL_ERROR_UNSUPPORTED,
-                        "the entry is a %s, which haul does not read; unpack the archive and run haul pack",
-                        member->kind == HAUL__TAR_SPARSE ? "sparse file" : "symbolic link");
-        return HAUL__STEP_FAILED;
-    }
-    take_member(ticket, member);
+    ticket->entry = member->entry;
     return HAUL__STEP_DONE;
 }
 

@@ -33,7 +33,7 @@ static haul__cached_frame window_for(const haul__ticket *ticket, const haul__med
     haul__sources *sources = ticket->contents->sources;
     haul__cached_frame *window = &sources->window,
                        found = {ticket->contents->id, entry->offset, entry->offset + entry->extent, {0}};
-    if (!ticket->contents->is_file || (entry->flags & HAUL__ENTRY_UNHASHED) ||
+    if (!ticket->contents->is_file || !haul__entry_is_verified(entry) ||
         !haul__medium_holds(file, entry->offset, entry->extent, NULL))
         return found;
     if (window->contents != found.contents) {
@@ -77,10 +77,9 @@ static bool extract(haul__ticket *ticket, const haul__medium *medium, haul_bytes
                                    .medium = window.bytes.data ? &in_window : medium,
                                    .index = contents->index,
                                    .decoder = &decoder};
-    bool is_framed = entry->flags & HAUL__ENTRY_FRAMED;
-    if (is_framed && ticket->span.count && ticket->bundle->tickets >= CROWD)
+    if ((entry->flags & HAUL__ENTRY_FRAMED) && ticket->span.count && ticket->bundle->tickets >= CROWD)
         extraction.room = haul__spool_result(sources, entry->size);
-    if (is_framed && sources->decoders.size) {
+    if (haul__entry_is_compressed(entry) && sources->decoders.size) {
         sources->decoders.size -= sizeof decoder;
         memcpy(&decoder, sources->decoders.data + sources->decoders.size, sizeof decoder);
     }
@@ -92,12 +91,12 @@ static bool extract(haul__ticket *ticket, const haul__medium *medium, haul_bytes
     bool ok = haul__extract(&extraction, entry, bytes, error);
     haul_bytes_release(&extraction.room);
     haul_bytes_release(&window.bytes);
-    *has_changed = (!ok || (entry->flags & HAUL__ENTRY_UNHASHED)) && haul__contents_changed(contents, medium);
+    *has_changed = (!ok || !haul__entry_is_verified(entry)) && haul__contents_changed(contents, medium);
     haul__lock(sources->scheduler);
 
     if (cached)
         keep_frame(cached, ticket, extraction.frame);
-    if ((decoder.context || decoder.input.data) &&
+    if ((decoder.context || decoder.inflater || decoder.input.data) &&
         !haul__buffer_append(sources->allocator, &sources->decoders, &decoder, sizeof decoder))
         haul__decoder_free(sources->allocator, &decoder);
     return ok;

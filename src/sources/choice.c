@@ -81,7 +81,7 @@ static bool is_known_to_lack(const haul__fetch *fetch, const haul__bundle *bundl
     if (!contents || !contents->is_complete)
         return false;
     if (!contents->index)
-        return !haul__map_find(&contents->members, haul__hash_name(name, strlen(name)));
+        return haul__members_lacks(&contents->members, name);
     /* A file may have been packed again since, so only a look at it that is newer than the fetch counts. */
     return contents->checked_at > (contents->is_file ? fetch->ticket.job.node.order : 0) &&
            haul__index_lacks(contents->index, name);
@@ -128,8 +128,8 @@ static bool has_entry_at_hand(const haul__fetch *fetch, const candidate *option)
         return contents != NULL;
     if (option->bundle->release_index)
         return haul__spool_holds(contents, option->entry.offset, option->entry.offset + option->entry.extent);
-    const haul__member *member = (haul__member *)haul__named_find(&contents->members, fetch->ticket.wanted.name);
-    return member ? haul__spool_holds(contents, member->offset, member->offset + member->size)
+    const haul__member *member = haul__members_find(&contents->members, fetch->ticket.wanted.name);
+    return member ? haul__spool_holds(contents, member->entry.offset, member->entry.offset + member->entry.extent)
                   : haul__spool_holds(contents, 0, contents->high_water) && contents->is_whole;
 }
 

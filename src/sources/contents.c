@@ -1,12 +1,10 @@
 #include "sources/contents.h"
 
-#include "archive/scanner.h"
+#include "archive/sniff.h"
+#include "archive/zip.h"
 #include "base/error.h"
-#include "base/names.h"
 #include "sources/bundle.h"
 #include "sources/spool.h"
-
-#include <stdio.h>
 
 enum { SCAN_READ = 4096 };
 
@@ -42,54 +40,8 @@ void haul__contents_release(haul__contents *contents) {
         haul__index_close(contents->index);
     haul__spool_clear(contents);
     haul_bytes_release(&contents->memory);
-    haul__map_free(allocator, &contents->members);
-    haul__arena_free(allocator, &contents->arena);
+    haul__members_free(allocator, &contents->members);
     haul__free(allocator, contents, sizeof *contents);
-}
-
-static bool is_macos_litter(const char *name) {
-    const char *leaf = haul__name_leaf(name);
-    return strncmp(leaf, "._", 2) == 0 || strcmp(leaf, ".DS_Store") == 0 || haul__name_below(name, "__MACOSX");
-}
-
-static bool link_stays_inside(const haul__tar_entry *entry) {
-    char target[HAUL_LOCATOR_MAX];
-    return entry->link[0] != '/' &&
-           (size_t)snprintf(target, sizeof target, "%s/../%s", entry->name, entry->link) < sizeof target &&
-           haul__name_tidy(target);
-}
-
-bool haul__contents_add(haul__contents *contents, haul__tar_entry *entry, haul__member **member, haul_error *error) {
-    const haul_allocator *allocator = contents->sources->allocator;
-    *member = NULL;
-    if (entry->kind == HAUL__TAR_OTHER || !haul__name_tidy(entry->name) || !*entry->name ||
-        is_macos_litter(entry->name) || (entry->kind == HAUL__TAR_SYMBOLIC_LINK && !link_stays_inside(entry)))
-        return true;
-    if (strcmp(entry->name, HAUL__INDEX_NAME) == 0) {
-        contents->had_index = true;
-        return true;
-    }
-    if (strlen(entry->name) >= HAUL__NAME_MAX)
-        return haul__fail(error, HAUL_ERROR_LIMIT, "the name \"%s\" is past the limit of %d bytes; shorten it",
-                          entry->name, HAUL__NAME_MAX - 1);
-    haul__member found = {.offset = entry->offset, .size = entry->size, .kind = entry->kind};
-    if (entry->kind == HAUL__TAR_HARD_LINK) {
-        const haul__named *target =
-            haul__name_tidy(entry->link) ? haul__named_find(&contents->members, entry->link) : NULL;
-        if (!target)
-            return true;
-        found = *(const haul__member *)target;
-    }
-    haul__member *added = (haul__member *)haul__named_find(&contents->members, entry->name);
-    if (!added && (!(added = haul__arena_alloc(allocator, &contents->arena, sizeof *added)) ||
-                   !(added->named.name = haul__arena_text(allocator, &contents->arena, entry->name)) ||
-                   !haul__named_insert(allocator, &contents->members, &added->named)))
-        return haul__fail_memory(error);
-    added->offset = found.offset;
-    added->size = found.size;
-    added->kind = found.kind;
-    *member = added;
-    return true;
 }
 
 static haul__medium medium_of(const haul__contents *contents) {
@@ -103,8 +55,9 @@ static haul__medium medium_of(const haul__contents *contents) {
 }
 
 static bool add_scanned(void *user, haul__tar_entry *entry, haul_error *error) {
+    haul__contents *contents = user;
     haul__member *member;
-    return haul__contents_add(user, entry, &member, error);
+    return haul__members_add_tar(contents->sources->allocator, &contents->members, entry, &member, error);
 }
 
 static bool scan(haul__contents *contents, const haul__medium *medium, haul_error *error) {
@@ -117,10 +70,22 @@ static bool scan(haul__contents *contents, const haul__medium *medium, haul_erro
              haul__tar_feed(&reader, piece, size, error);
         haul__tar_skip(&reader, medium->size);
     }
-    ok = ok && haul__tar_finish(&reader, contents->had_index, error);
+    ok = ok && haul__tar_finish(&reader, contents->members.had_index, error);
     contents->lacks_end_marker = !reader.zero_blocks;
     haul__tar_free(&reader);
     return ok;
+}
+
+static bool read_zip(haul__contents *contents, const haul__medium *medium, haul_error *error) {
+    const haul_allocator *allocator = contents->sources->allocator;
+    haul__zip_place place;
+    haul__zip_result result = haul__zip_locate(allocator, medium, &place, error);
+    /* It may be what is left of a tar. */
+    if (result == HAUL__ZIP_NONE && medium->size < HAUL__TAR_BLOCK)
+        return scan(contents, medium, error);
+    return result == HAUL__ZIP_FOUND &&
+           haul__zip_read_directory(allocator, medium, &place, &contents->members, error) &&
+           haul__zip_read_links(allocator, medium, &contents->members, error);
 }
 
 static bool read_names(haul__contents *contents, haul_error *error) {
@@ -128,8 +93,8 @@ static bool read_names(haul__contents *contents, haul_error *error) {
     uint8_t head[HAUL__INDEX_HEAD_MAX];
     size_t size = (size_t)HAUL__MIN(sizeof head, medium.size);
     haul__index_place place;
-    bool is_compressed;
-    if (!haul__medium_read(&medium, 0, head, size, error) || !haul__archive_sniff(head, size, &is_compressed, error))
+    haul__archive_kind kind;
+    if (!haul__medium_read(&medium, 0, head, size, error) || !haul__archive_sniff(head, size, &kind, error))
         return false;
     if (haul__index_locate(head, size, &place)) {
         if (!haul__index_open(&contents->own_index, contents->sources->allocator, &medium, place, error))
@@ -140,7 +105,9 @@ static bool read_names(haul__contents *contents, haul_error *error) {
         }
         haul__index_close(&contents->own_index);
     }
-    return !is_compressed && scan(contents, &medium, error);
+    bool ok = kind == HAUL__ARCHIVE_TAR ? scan(contents, &medium, error)
+                                        : kind == HAUL__ARCHIVE_MAYBE_ZIP && read_zip(contents, &medium, error);
+    return ok && haul__members_finish(contents->sources->allocator, &contents->members, error);
 }
 
 haul__contents *haul__contents_open(haul__bundle *bundle, haul_error *error) {

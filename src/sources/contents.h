@@ -3,17 +3,8 @@
 #ifndef HAUL_SOURCES_CONTENTS_H
 #define HAUL_SOURCES_CONTENTS_H
 
-#include "archive/tar.h"
-#include "base/map.h"
+#include "archive/members.h"
 #include "sources/sources.h"
-
-/* An entry that was found by scanning. */
-typedef struct haul__member {
-    haul__named named;
-    uint64_t offset, size;
-    haul__tar_kind kind;
-    bool was_served;
-} haul__member;
 
 typedef struct haul__contents {
     haul__sources *sources;
@@ -24,10 +15,9 @@ typedef struct haul__contents {
 
     /* Names: the release's index, its own, or members. */
     haul__index *index, own_index;
-    haul__map members;
-    haul__arena arena;
+    haul__members members;
     bool is_complete; /* no further name can turn up, and the members no longer change */
-    bool had_index, lacks_end_marker;
+    bool lacks_end_marker;
     uint64_t checked_at;   /* in the order of jobs: when a missing name last showed the index to be current */
     uint64_t corrupt_name; /* the hash of the last one that failed to read */
 
@@ -49,10 +39,6 @@ void haul__contents_release(haul__contents *contents);
 static inline bool haul__contents_is_streamed(const haul__contents *contents) {
     return !contents->memory.owner && !contents->is_file;
 }
-
-/* Takes note of a tar entry; the last of a name wins. `*member` is NULL for one that is no asset.
- * It needs the lock only if others can see `contents`. */
-bool haul__contents_add(haul__contents *contents, haul__tar_entry *entry, haul__member **member, haul_error *error);
 
 /* Opens the bundle through its Protocol's `open`, and reads its index or scans it. It drops the lock.
  * NULL with no error: it is compressed, and must be streamed. */

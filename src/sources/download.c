@@ -84,8 +84,9 @@ static bool add_member(void *user, haul__tar_entry *entry, haul_error *error) {
         return true;
     haul__member *member = NULL;
     haul__lock(self->sources->scheduler);
-    bool ok = self->bundle->contents == self->contents ? haul__contents_add(self->contents, entry, &member, error)
-                                                       : stop(error);
+    bool ok = self->bundle->contents == self->contents
+                  ? haul__members_add_tar(self->sources->allocator, &self->contents->members, entry, &member, error)
+                  : stop(error);
     if (member) {
         bool was_served = member->was_served;
         member->was_served = false;
@@ -185,14 +186,15 @@ static bool sniff(haul__download *self, bool has_ended, haul_error *error) {
     size_t size = self->head.size;
     haul__index_place place;
     bool has_index = !self->bundle->ignores_index && haul__index_locate(head, size, &place);
-    uint64_t needed = has_index ? haul__index_end(place) : haul__index_head_size(head, size);
+    uint64_t needed = has_index ? haul__index_end(place)
+                                : HAUL__MAX(haul__index_head_size(head, size), haul__archive_sniff_size(head, size));
     if (size < needed && !has_ended)
         return true;
     self->mode = SCANNING;
-    bool is_compressed = false;
-    haul__archive_sniff(head, size, &is_compressed, NULL);
+    haul__archive_kind kind;
+    haul__archive_sniff(head, size, &kind, NULL);
     /* Knowing the size saves a small archive a whole block. */
-    if (!is_compressed)
+    if (kind == HAUL__ARCHIVE_TAR)
         self->total = self->contents->description.size;
     bool ok = (!has_index || size < needed || adopt_index(self, place, error)) && pass_on(self, head, size, error);
     haul__buffer_free(self->sources->allocator, &self->head);
@@ -218,7 +220,8 @@ static bool finish(haul__transfer *transfer) {
     haul__download *self = transfer->owner;
     if (self->mode == SNIFFING && !sniff(self, true, &transfer->error))
         return false;
-    return self->mode != SCANNING || haul__scanner_finish(&self->scanner, self->contents->had_index, &transfer->error);
+    return self->mode != SCANNING ||
+           haul__scanner_finish(&self->scanner, self->contents->members.had_index, &transfer->error);
 }
 
 static void complete(haul__download *self) {
@@ -237,7 +240,7 @@ static void complete(haul__download *self) {
         haul__error_set(&self->transfer->error, HAUL_ERROR_TRUNCATED,
                         "%s ends without an end marker, so it is truncated; try again",
                         haul__show(bundle->locator).text);
-    } else {
+    } else if (haul__members_finish(self->sources->allocator, &contents->members, &self->transfer->error)) {
         if (!contents->is_complete)
             contents->lacks_end_marker = lacks_end_marker;
         contents->is_complete = contents->is_whole = true;

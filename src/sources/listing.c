@@ -91,25 +91,15 @@ static bool add_contents(lister *self, haul__contents *contents) {
             haul__bundle_forget(contents->bundle);
         return false;
     }
-    size_t unreadable = 0;
     haul__unlock(self->sources->scheduler);
     bool ok = !contents->index ||
               add_indexed(self, contents->bundle, &(haul__index_reader){contents->index, &medium, &self->error});
-    for (haul__map_node *node = NULL; ok && !is_full(self) && (node = haul__map_walk(&contents->members, node));)
-        if (((haul__member *)node)->kind == HAUL__TAR_FILE)
-            ok = add_from_bundle(self, contents->bundle, ((haul__named *)node)->name);
-        else if (haul__name_below(((haul__named *)node)->name, self->folder))
-            unreadable++;
+    for (const haul__member *member = NULL;
+         ok && !is_full(self) && (member = haul__members_next(&contents->members, member));)
+        ok = add_from_bundle(self, contents->bundle, member->named.name);
     bool has_changed = haul__contents_changed(contents, &medium);
     haul__lock(self->sources->scheduler);
     haul__contents_let_go(contents);
-    if (unreadable) {
-        haul_error warning;
-        haul__error_set(&warning, HAUL_OK,
-                        "%s: symbolic links and sparse files are not listed (%zu); unpack it and run haul pack",
-                        haul__show(contents->bundle->locator).text, unreadable);
-        haul__warn(self->sources, warning.message);
-    }
     if (has_changed && contents->bundle->contents == contents)
         haul__bundle_forget(contents->bundle);
     self->error.code = has_changed ? HAUL_OK : self->error.code;
