@@ -30,6 +30,7 @@ static void its_bundles_load_as_a_source_and_from_a_catalog(void **state) {
     check_bundle(*state, "example-bundle-2024.tar", 2);
     check_bundle(*state, "test-bundle-2024.tar", 12);
     check_bundle(*state, "test.tar", 7);
+    check_bundle(*state, "test-bundle-2018-macos.tar.gz", 13);
 }
 
 int main(void) {

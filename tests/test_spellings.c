@@ -1,5 +1,6 @@
 /* Names in another letter case or Unicode form, in every kind of Source and in the catalog. */
 #include "support/node.h"
+#include "support/process.h"
 #include "support/server.h"
 
 #include <haul/pack.h>
@@ -18,17 +19,9 @@ static const char catalog[] =
     " \"variants\": {\"" TYPED "/" TYPED ".node\": {\"fr\": \"fr.node\"}},"
     " \"tags\": {\"" TYPED "\": [\"*/?t?.NODE\", \"" LOUD "/b.node\"], \"any\": [\"" LOUD "*/**\"]}}";
 
-static const char *const files[] = {STORED "/" STORED ".node",
-                                    "summer",
-                                    STORED "/b.node",
-                                    "b",
-                                    "fr.node",
-                                    "fr",
-                                    "x.node",
-                                    "x",
-                                    "haul.json",
-                                    catalog,
-                                    NULL};
+static const char summer[] = STORED "/" STORED ".node", beside[] = STORED "/b.node";
+static const char *const files[] = {summer,   "summer", beside,      "b",     "fr.node", "fr",
+                                    "x.node", "x",      "haul.json", catalog, NULL};
 
 static void everywhere(rig *r, void (*check)(rig *r)) {
     for (const char *const *pair = files; *pair; pair += 2)
@@ -36,12 +29,13 @@ static void everywhere(rig *r, void (*check)(rig *r)) {
     rig_tar(r, "../stock.tar", files);
     for (const char *const *name = LIST("release", "ours.tar"); *name; name++)
         assert_true(haul_pack(r->local, scratch_path(r->s, "%s", *name), NULL, NULL, NULL));
+    process_must(r->s, ARGV("bsdtar", "-a", "-cf", "stock.zip", "-C", "local", "."), NULL);
     server *web = server_start(r->s, ".");
-    for (const char *const *name = LIST("local", "release", "ours.tar", "stock.tar"); *name; name++) {
+    for (const char *const *name = LIST("local", "release", "ours.tar", "stock.tar", "stock.zip"); *name; name++) {
         node_open(r, scratch_path(r->s, "%s", *name), NULL);
         check(r);
-        if (strcmp(*name, "local") == 0)
-            continue;
+    }
+    for (const char *const *name = LIST("release", "ours.tar", "stock.tar"); *name; name++) {
         node_open(r, scratch_format(r->s, "%s/%s", server_url(web), *name), NULL);
         check(r);
     }
