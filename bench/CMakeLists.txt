@@ -2,7 +2,7 @@ pkg_check_modules(HAUL_PEERS REQUIRED IMPORTED_TARGET libzip physfs libarchive l
 
 add_executable(haul_bench main.c cases.c measure.c peers.c subject.c)
 target_compile_definitions(haul_bench PRIVATE _GNU_SOURCE)
-target_link_libraries(haul_bench PRIVATE haul::haul PkgConfig::HAUL_PEERS)
+target_link_libraries(haul_bench PRIVATE haul::haul Threads::Threads PkgConfig::HAUL_PEERS)
 
 # Row 11's peers are C++, which refuses the warnings that are only for C.
 enable_language(CXX)

@@ -75,6 +75,6 @@ void *allocate(size_t count, size_t size);
 
 contest peer_fread, peer_fread_plain, peer_fread_kept;
 contest peer_libzip, peer_physfs, peer_libarchive, peer_curl, peer_zip_command;
-contest subject_read, subject_load, subject_download, subject_pack;
+contest subject_read, subject_read_together, subject_load, subject_download, subject_pack;
 
 #endif

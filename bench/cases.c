@@ -42,6 +42,26 @@ static const contestant compressed_mixed[] = {
     {0},
 };
 
+static const contestant foreign_zip[] = {
+    {"libzip", peer_libzip, "deflated.zip", .role = PEER},
+    {"physfs", peer_physfs, "deflated.zip", .role = PEER},
+    {"haul", subject_read, "deflated.zip", SUBJECT, HAUL_NO_THREADS, .target = 2},
+    {0},
+};
+
+/* Here haul is its own peer. */
+static const contestant two_readers[] = {
+    {"haul", subject_read, "deflated.zip", PEER, .setting = HAUL_NO_THREADS},
+    {"haul-2-readers", subject_read_together, "deflated.zip", SUBJECT, HAUL_NO_THREADS, .target = 1.8},
+    {0},
+};
+
+static const contestant opening_zip[] = {
+    {"libzip", peer_libzip, "stored.zip", .role = PEER},
+    {"haul", subject_read, "stored.zip", SUBJECT, HAUL_NO_THREADS, .target = 5},
+    {0},
+};
+
 static const contestant loose[] = {
     {"fread", peer_fread, "files", .role = PEER},
     {"fread-plain", peer_fread_plain, "files", .role = PEER},
@@ -98,6 +118,8 @@ static const contestant huge[] = {
 
 #define READ_STORED "Read every file, uncompressed"
 #define READ_COMPRESSED "Read every file, compressed"
+#define READ_ZIP "Read every file of the same zip"
+#define READ_ZIP_TOGETHER "Read every file of a zip on two threads"
 #define PRIMITIVES "Load every primitive of a .glb by its own Locator"
 #define OPEN "Open and read one entry"
 
@@ -110,6 +132,13 @@ const bench_case bench_cases[] = {
     {"2", "small", READ_COMPRESSED, compressed_small, .shuffled = true},
     {"2", "mixed", READ_COMPRESSED, compressed_mixed, .size_ratio = 1.05},
     {"2", "mixed", READ_COMPRESSED, compressed_mixed, .shuffled = true},
+    {"3", "small", READ_ZIP, .contestants = foreign_zip},
+    {"3", "small", READ_ZIP, foreign_zip, .shuffled = true},
+    {"3", "small", READ_ZIP_TOGETHER, .contestants = two_readers},
+    {"3", "mixed", READ_ZIP, .contestants = foreign_zip},
+    {"3", "pak0", READ_ZIP, .contestants = foreign_zip},
+    {"3", "pak0", READ_ZIP_TOGETHER, .contestants = two_readers},
+    {"3", "100k", "Open a zip and read one entry", .contestants = opening_zip},
     {"4", "small", "Read every loose file", .contestants = loose},
     {"5", "small", "Load every file and hold them all", .contestants = held},
     {"6", "100k", OPEN, opening, .memory_ratio = 0.1},

@@ -5,6 +5,8 @@
 #include <haul/pack.h>
 
 #include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,18 +17,49 @@ static haul_store *open_store(const char *source, const contestant *self) {
     return store;
 }
 
+static uint64_t read_one(haul_store *store, const char *locator) {
+    haul_bytes bytes;
+    haul_error error;
+    require(haul_read(store, locator, &bytes, &error), "haul_read", error.message);
+    uint64_t sum = checksum(bytes.data, bytes.size);
+    haul_bytes_release(&bytes);
+    return sum;
+}
+
 uint64_t subject_read(const workload *work, const contestant *self) {
     haul_store *store = open_store(self->path, self);
     uint64_t sum = 0;
-    for (size_t i = 0; i < work->count; i++) {
-        haul_bytes bytes;
-        haul_error error;
-        require(haul_read(store, work->locators[i], &bytes, &error), "haul_read", error.message);
-        sum += checksum(bytes.data, bytes.size);
-        haul_bytes_release(&bytes);
-    }
+    for (size_t i = 0; i < work->count; i++)
+        sum += read_one(store, work->locators[i]);
     haul_close(store);
     return sum;
+}
+
+typedef struct shared_work {
+    const workload *work;
+    haul_store *store;
+    atomic_size_t next;
+    _Atomic uint64_t sum;
+} shared_work;
+
+static void *read_share(void *user) {
+    shared_work *shared = user;
+    uint64_t sum = 0;
+    for (size_t i; (i = shared->next++) < shared->work->count;)
+        sum += read_one(shared->store, shared->work->locators[i]);
+    shared->sum += sum;
+    return NULL;
+}
+
+/* Two threads of the program share one store, and each takes whichever file is next. */
+uint64_t subject_read_together(const workload *work, const contestant *self) {
+    shared_work shared = {.work = work, .store = open_store(self->path, self)};
+    pthread_t other;
+    require(pthread_create(&other, NULL, read_share, &shared) == 0, "pthread_create", "failed");
+    read_share(&shared);
+    pthread_join(other, NULL);
+    haul_close(shared.store);
+    return shared.sum;
 }
 
 static uint64_t load_all(const workload *work, const contestant *self, const char *source) {
