@@ -80,6 +80,14 @@ int session_next_option(session *self, arguments *args) {
         case OPTION_THREADS:
             self->options.threads = count_value(args, MOST_THREADS, HAUL_NO_THREADS);
             break;
+        case OPTION_CACHE:
+            if (!*args->value)
+                misuse(args, "--cache is empty; give a folder");
+            self->options.cache_dir = args->value;
+            break;
+        case OPTION_CACHE_SIZE:
+            self->options.cache_size = size_value(args);
+            break;
         case OPTION_NO_BUNDLES:
             set_chooser(self, args, HAUL_BUNDLE_NEVER);
             break;

@@ -15,6 +15,8 @@ enum {
     OPTION_TIMEOUT,
     OPTION_RETRIES,
     OPTION_THREADS,
+    OPTION_CACHE,
+    OPTION_CACHE_SIZE,
     OPTION_NO_BUNDLES,
     OPTION_BUNDLE,
     OPTION_PREFER,
@@ -30,6 +32,8 @@ enum {
     {"ca-file", required_argument, NULL, OPTION_CA_FILE}, \
     {"timeout", required_argument, NULL, OPTION_TIMEOUT}, \
     {"retries", required_argument, NULL, OPTION_RETRIES}, \
+    {"cache", required_argument, NULL, OPTION_CACHE},     \
+    {"cache-size", required_argument, NULL, OPTION_CACHE_SIZE}, \
     {"threads", required_argument, NULL, OPTION_THREADS}
 
 #define READING_OPTIONS                                   \
@@ -47,6 +51,8 @@ enum {
     "  --ca-file FILE     Trust these PEM certificates in place of the system's\n"  \
     "  --timeout SECONDS  The longest silence from a server (15)\n"                 \
     "  --retries N        Further tries after a passing fault (3)\n"                \
+    "  --cache DIR        Keep downloads here, for later runs and offline use\n"    \
+    "  --cache-size SIZE  The cache's limit, such as 500M (4G)\n"                   \
     "  --threads N        Worker threads; 0 does all work on the main thread\n"
 
 #define READING_HELP                                                                  \

@@ -5,11 +5,11 @@ target_include_directories(haul_locator PUBLIC ${PROJECT_SOURCE_DIR}/include PRI
 
 pkg_check_modules(HAUL_CORE REQUIRED IMPORTED_TARGET GLOBAL libzstd libxxhash jansson)
 file(GLOB sources CONFIGURE_DEPENDS
-     base/*.c platform/*_posix.c jobs/*.c protocols/*.c archive/*.c sources/*.c assets/*.c loaders/*.c pack/*.c)
+     base/*.c platform/*_posix.c jobs/*.c cache/*.c protocols/*.c archive/*.c sources/*.c assets/*.c loaders/*.c pack/*.c)
 if(HAUL_WITH_CURL)
   list(FILTER sources EXCLUDE REGEX "/protocols/http_absent\\.c$")
 else()
-  list(FILTER sources EXCLUDE REGEX "/protocols/http(_exchange)?\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/protocols/http(_exchange|_headers)?\\.c$")
 endif()
 list(FILTER sources EXCLUDE REGEX "/archive/deflate(_absent)?\\.c$")
 list(FILTER sources EXCLUDE REGEX "/loaders/image_(png|jpeg|webp)\\.c$")

@@ -95,7 +95,8 @@ static void a_short_body_is_never_the_file(void **state) {
     put_file(t);
     site_open(t, NULL, NULL);
     for (body_framing framing = FRAMED_BY_LENGTH; framing <= FRAMED_BY_CHUNKS; framing++) {
-        server_script(t->web, "a.bin", {.framing = framing, .at = SIZE / 2, .end = BODY_CLOSED, .forever = true});
+        server_script(t->web, "a.bin",
+                      {.framing = framing, .at = SIZE / 2, .end = BODY_CLOSED, .ignore_range = true, .forever = true});
         assert_contains(expect_failure(t, site_load(t, "a.bin"), HAUL_OK), "a.bin");
     }
 }

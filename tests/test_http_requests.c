@@ -213,6 +213,11 @@ static void an_urgent_load_passes_the_queue(void **state) {
         site_load(t, scratch_format(t->s, "%zu.bin", i));
     haul_asset raised = site_load(t, "raised.bin");
     run_until(t, server_count(t->web).holding == 1);
+    /* These two keep the urgent places busy. */
+    server_script(t->web, "*.slow", {.body = bytes, .trickle = 1, .trickle_ms = 1000, .forever = true});
+    haul_load(t->store, "a.slow", &(haul_load_options){.priority = 1});
+    haul_load(t->store, "b.slow", &(haul_load_options){.priority = 1});
+    run_until(t, server_requests(t->web, "*.slow") == 2);
     site_idle(t);
     haul_load(t->store, "urgent.bin", &(haul_load_options){.priority = 9});
     haul_raise_priority(t->store, raised, 5);

@@ -74,7 +74,7 @@ static void an_early_end_between_entries_falls_back(void **state) {
 }
 
 static void a_reset_falls_back(void **state) {
-    check_transport_fault(*state, (reply){.at = 2 * ENTRY + 1000, .end = BODY_RESET}, "reset");
+    check_transport_fault(*state, (reply){.at = 2 * ENTRY + 1000, .end = BODY_RESET, .ignore_range = true}, "reset");
 }
 
 static void a_wrong_header_checksum_falls_back(void **state) {

@@ -81,7 +81,7 @@ typedef struct haul_http_options {
     const char *const *headers; /* "Name: value" lines, ending with NULL; only for hosts that the program named */
     const char *ca_file;        /* PEM certificates to trust in place of the system's */
     uint32_t timeout_ms;        /* the longest silence, and the longest wait to connect; 15,000 */
-    int max_connections;        /* 6 */
+    int max_connections;        /* 6; requests that outrank all of those may open two more */
 } haul_http_options;
 
 /** Bytes to be found at mem://name. `data` is borrowed, unchanged, until the store is closed and every haul_bytes
@@ -122,6 +122,9 @@ typedef struct haul_options {
     size_t protocol_count;
     const haul_memory *memory; /* for a Source in mem://; later, use haul_add_memory */
     size_t memory_count;
+
+    const char *cache_dir; /* an OS path where downloads are kept, for later runs and for offline use; none */
+    uint64_t cache_size;   /* its limit, which spares what is in use or synced; 4 GiB */
 } haul_options;
 
 /** Opens a folder, URL or archive, given as an OS path or an absolute Locator. It does not wait for the network:

@@ -29,6 +29,13 @@ typedef struct haul_request {
     bool immutable;  /* the External never changes */
     bool scattered;  /* opening: only a few small parts will be read */
     bool named_host; /* the program itself named this host, so its credentials may go there */
+
+    /* Reading. A Protocol may ignore these too. */
+    uint64_t length;           /* only this many bytes from `offset` are needed, which may be past the end; 0 is all */
+    const char *range_version; /* if the External is not of this version, send all of it; or NULL */
+    const char *known_version; /* if it is of this version, send nothing and describe it as `not_modified`; or NULL */
+
+    bool urgent; /* it has one of the Protocol's `urgent_places` */
 } haul_request;
 
 #define HAUL_VERSION_MAX 96
@@ -38,6 +45,17 @@ typedef struct haul_description {
     uint64_t offset; /* of the first byte that will be sent: 0, or the request's */
     bool is_folder;
     char version[HAUL_VERSION_MAX]; /* any text that changes when the content does, or empty */
+
+    uint64_t length;   /* how many bytes will be sent, if a range will; 0 for all from `offset` on */
+    bool has_ranges;   /* further requests can have any part of it */
+    bool is_weak;      /* two answers of this version may differ in their bytes, so they are never joined */
+    bool not_modified; /* it is of the request's `known_version`; of the rest, only what follows counts */
+
+    /* For the cache. With zeros, a copy is kept, and checked against the version before each use. */
+    uint32_t fresh_seconds; /* how long a copy may be used without asking */
+    bool is_immutable;      /* for that long, not even a reload asks */
+    bool must_revalidate;   /* after that, it may not be used offline either */
+    bool no_store;
 } haul_description;
 
 /** An External that is open for reading at any offset. */
@@ -78,6 +96,9 @@ struct haul_protocol {
 
     /* Called last, once every request has ended, also when haul_open fails. */
     void (*close)(void *user);
+
+    /* How many requests may be in flight beyond `capacity`, if their priority is above that of all within it. */
+    int urgent_places;
 };
 
 /* Those that return bool return false when no more is wanted. The Protocol then ends the request, with any result. */
@@ -112,9 +133,12 @@ bool haul_request_may_reach(const haul_request *request, const char *locator);
 /** Ends the request: with `error`, which is copied and should name what was tried, or with NULL for success. */
 void haul_request_finish(haul_request *request, const haul_error *error);
 
-/** Ends the request with a fault that may pass. If tries remain, haul starts it again from its beginning, after its
- *  back-off or `after_ms`, whichever is longer. */
+/** Ends the request with a fault that may pass. If tries remain, haul starts it again, after its back-off or
+ *  `after_ms`, whichever is longer. If a version or `immutable` vouches for the bytes so far, `offset` is past them. */
 void haul_request_retry(haul_request *request, const haul_error *error, uint32_t after_ms);
+
+/** The same, for a host that did not answer at all. For a while, its cached Externals are then used without asking. */
+void haul_request_unreachable(haul_request *request, const haul_error *error);
 
 #ifdef __cplusplus
 }

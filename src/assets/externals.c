@@ -96,6 +96,7 @@ static bool change(haul_store *store, const haul__address *address, const haul_r
     if (transfer) {
         transfer->request.data = request->data;
         transfer->request.size = request->size;
+        haul__source_use_cache(address->source, transfer);
         transfer->request.named_host = address->named_host;
     }
     haul__outcome outcome;

@@ -16,6 +16,7 @@ static haul_options with_defaults(const haul_options *given) {
     options.threads = HAUL__MIN(HAUL__MAX(options.threads, 0), options.max_open_files / 2);
     options.max_size = HAUL__MIN(options.max_size ? options.max_size : UINT64_C(2) << 30, SIZE_MAX / 2);
     options.bundle_memory = options.bundle_memory ? options.bundle_memory : UINT64_C(256) << 20;
+    options.cache_size = options.cache_size ? options.cache_size : UINT64_C(4) << 30;
     options.retries = options.retries ? HAUL__MAX(options.retries, 0) : DEFAULT_RETRIES;
     options.retry_delay_ms = options.retry_delay_ms ? options.retry_delay_ms : DEFAULT_RETRY_DELAY_MS;
     return options;

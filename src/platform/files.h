@@ -13,6 +13,7 @@ typedef struct haul__os_info {
     haul__os_kind kind;
     uint64_t size;
     uint64_t modified, identity; /* together with the size, they change when the content does */
+    uint64_t allocated;          /* on the disk; less than the size if it has holes */
 } haul__os_info;
 
 /* Follows links. */
@@ -31,6 +32,16 @@ bool haul__os_read_at(haul__os_file file, uint64_t offset, void *out, size_t *si
 /* `is_bulk`: long runs of it will be read, so large pages pay off. */
 bool haul__os_map(const haul_allocator *allocator, haul__os_file file, uint64_t size, bool is_bulk, haul_bytes *bytes);
 void haul__os_close(haul__os_file file);
+
+/* A file with no name, for reading and writing, that is gone once it is closed or the process dies. With a NULL
+ * `folder` it lies where the system keeps large temporary files. */
+bool haul__os_temporary(const char *folder, haul__os_file *file, haul_error *error);
+/* `shown` is what an error calls the file. */
+bool haul__os_write_at(haul__os_file file, uint64_t offset, const void *data, size_t size, const char *shown,
+                       haul_error *error);
+/* These wait for the disk: for a file's bytes, and for the names in a folder. */
+bool haul__os_sync(haul__os_file file, const char *shown, haul_error *error);
+void haul__os_sync_folder(const char *folder);
 
 /* Calls `visit` for each name in one folder, in no order, until it returns false. Links are not followed. */
 typedef bool (*haul__os_visitor)(void *user, const char *name, haul__os_kind kind);

@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "platform/files_posix.h"
 #include "platform/system.h"
 
 #include <dirent.h>
@@ -28,13 +29,15 @@
 /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
 enum { READ_FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, LARGEST_CALL = 1 << 30 };
 
-static bool fail(const char *action, const char *path, haul_error *error) {
+void haul__os_explain(const char *action, const char *path, haul_error *error) {
     int cause = errno, code = HAUL_ERROR_IO;
     if (cause == ENOENT || cause == ENOTDIR)
         code = HAUL_ERROR_NOT_FOUND;
     else if (cause == EACCES || cause == EPERM || cause == EROFS)
         code = HAUL_ERROR_DENIED;
-    return haul__fail(error, code, "cannot %s %s: %s", action, path, strerror(cause));
+    bool is_full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+    haul__error_set(error, code, "cannot %s %s: %s%s", action, path, strerror(cause),
+                    is_full ? "; the disk is full, so make room on it" : "");
 }
 
 static haul__os_kind kind_of(mode_t mode) {
@@ -47,7 +50,7 @@ static haul__os_kind kind_of(mode_t mode) {
 static haul__os_info info_of(const struct stat *status) {
     return (haul__os_info){kind_of(status->st_mode), (uint64_t)status->st_size,
                            (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec,
-                           status->st_ino};
+                           status->st_ino, (uint64_t)status->st_blocks * 512};
 }
 
 bool haul__os_stat(const char *path, haul__os_info *info, haul_error *error) {
@@ -222,24 +225,51 @@ bool haul__os_draft_open(haul__os_draft *draft, const char *folder, haul_error *
     return draft->file >= 0 || name_draft(draft, error);
 }
 
-bool haul__os_draft_write(haul__os_draft *draft, uint64_t offset, const void *data, size_t size, haul_error *error) {
+bool haul__os_temporary(const char *folder, haul__os_file *file, haul_error *error) {
+    /* /tmp is often held in memory. */
+    const char *chosen = getenv("TMPDIR");
+    if (!folder)
+        folder = chosen && *chosen ? chosen : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+#ifdef O_TMPFILE
+    *file = open(folder, O_RDWR | O_TMPFILE | O_EXCL | O_CLOEXEC, 0600);
+    if (*file >= 0)
+        return true;
+#endif
+    char path[HAUL_LOCATOR_MAX];
+    (void)snprintf(path, sizeof path, "%s/.haul-XXXXXX", folder);
+    *file = mkostemp(path, O_CLOEXEC);
+    if (*file < 0)
+        return fail("write in", folder, error);
+    unlink(path);
+    return true;
+}
+
+bool haul__os_write_at(haul__os_file file, uint64_t offset, const void *data, size_t size, const char *shown,
+                       haul_error *error) {
     for (size_t done = 0; done < size;) {
-        ssize_t count = pwrite((int)draft->file, (const char *)data + done, HAUL__MIN(size - done, LARGEST_CALL),
-                               (off_t)(offset + done));
+        ssize_t count =
+            pwrite((int)file, (const char *)data + done, HAUL__MIN(size - done, LARGEST_CALL), (off_t)(offset + done));
         if (count < 0 && errno != EINTR)
-            return fail("write to", draft->path, error);
+            return fail("write to", shown, error);
         done += count > 0 ? (size_t)count : 0;
     }
     return true;
 }
 
-/* Some file systems cannot do this; the file itself is safe either way. */
-static void flush_parent(char *path) {
-    *strrchr(path, '/') = 0;
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0) {
-        fsync(folder);
-        close(folder);
+bool haul__os_draft_write(haul__os_draft *draft, uint64_t offset, const void *data, size_t size, haul_error *error) {
+    return haul__os_write_at(draft->file, offset, data, size, draft->path, error);
+}
+
+bool haul__os_sync(haul__os_file file, const char *shown, haul_error *error) {
+    return fsync((int)file) == 0 || fail("write", shown, error);
+}
+
+/* Some file systems cannot do this; the files themselves are safe either way. */
+void haul__os_sync_folder(const char *folder) {
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
     }
 }
 
@@ -251,14 +281,16 @@ bool haul__os_draft_commit(haul__os_draft *draft, const char *path, bool durable
         ok = haul__fail(error, HAUL_ERROR_EXISTS, "%s is not a regular file; write to another name", path);
     else if (replaces)
         fchmod((int)draft->file, old.st_mode & 0777);
-    ok = ok && (!durable || fsync((int)draft->file) == 0 || fail("write", path, error));
+    ok = ok && (!durable || haul__os_sync(draft->file, path, error));
     ok = ok && (draft->is_named || name_draft(draft, error));
     ok = ok && (rename(draft->path, path) == 0 || fail("replace", path, error));
     if (ok)
         draft->is_named = false;
     haul__os_draft_discard(draft);
-    if (ok && durable)
-        flush_parent(draft->path);
+    if (ok && durable) {
+        *strrchr(draft->path, '/') = 0;
+        haul__os_sync_folder(draft->path);
+    }
     return ok;
 }
 

@@ -9,12 +9,18 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { DEFAULT_TIMEOUT_MS = 15000, DEFAULT_CONNECTIONS = 6, MULTIPLEXED_REQUESTS = 64, PATIENCE_MS = 10 };
+enum {
+    DEFAULT_TIMEOUT_MS = 15000,
+    DEFAULT_CONNECTIONS = 6,
+    MULTIPLEXED_REQUESTS = 64,
+    PATIENCE_MS = 10,
+    URGENT_PLACES = 2
+};
 
 typedef struct client {
     haul__mutex mutex; /* for `pending`, and for setting `multi` */
     haul__list pending, held, active;
-    int active_count, most_active;
+    int active_count, urgent_count, most_active;
     uint64_t last_started;
     CURLM *multi; /* made on first use, since starting TLS costs milliseconds that a local store should not pay */
     atomic_bool is_multiplexed;
@@ -61,7 +67,6 @@ static CURLM *create_multi(const client *self) {
         curl_global_cleanup();
         return NULL;
     }
-    curl_multi_setopt(multi, CURLMOPT_MAX_TOTAL_CONNECTIONS, (long)self->max_connections);
     curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)self->max_connections);
     return multi;
 }
@@ -71,12 +76,18 @@ static void end(client *self, haul__exchange *exchange, CURLcode result) {
     haul__free(self->settings.allocator, exchange, sizeof *exchange);
 }
 
+static void count_urgent(client *self, int change) {
+    self->urgent_count += change;
+    curl_multi_setopt(self->multi, CURLMOPT_MAX_TOTAL_CONNECTIONS, (long)self->max_connections + self->urgent_count);
+}
+
 static void activate(client *self, haul__exchange *exchange) {
     if (!self->multi || curl_multi_add_handle(self->multi, exchange->curl))
         end(self, exchange, CURLE_OUT_OF_MEMORY);
     else {
         haul__list_append(&self->active, &exchange->link);
         self->active_count++;
+        count_urgent(self, exchange->request->urgent);
         self->most_active = HAUL__MAX(self->most_active, self->active_count);
     }
 }
@@ -84,6 +95,7 @@ static void activate(client *self, haul__exchange *exchange) {
 static void deactivate(client *self, haul__exchange *exchange) {
     haul__list_remove(&self->active, &exchange->link);
     self->active_count--;
+    count_urgent(self, -exchange->request->urgent);
     curl_multi_remove_handle(self->multi, exchange->curl);
 }
 
@@ -91,7 +103,7 @@ static void deactivate(client *self, haul__exchange *exchange) {
  * them all; on a slow one, all connections are open within a round trip or two, and the first file has had a head
  * start. */
 static bool may_start(const client *self, const haul__exchange *exchange) {
-    return !exchange->request->immutable || self->is_multiplexed ||
+    return !exchange->request->immutable || exchange->request->urgent || self->is_multiplexed ||
            self->active_count < HAUL__MAX(self->most_active, 1) ||
            haul__now() - self->last_started >= PATIENCE_MS * HAUL__MILLISECOND ||
            haul_request_cancelled(exchange->request);
@@ -138,7 +150,7 @@ static void end_finished(client *self) {
         self->is_multiplexed = version >= CURL_HTTP_VERSION_2_0;
         haul__exchange *exchange = (void *)private_data;
         deactivate(self, exchange);
-        if (haul__exchange_redirects(exchange, result))
+        if (haul__exchange_repeats(exchange, result))
             activate(self, exchange);
         else
             end(self, exchange, result);
@@ -229,6 +241,7 @@ bool haul__http_protocol(const haul_allocator *allocator, const haul_http_option
                                 .capacity = capacity,
                                 .poll = poll_client,
                                 .wake = wake,
-                                .close = close_client};
+                                .close = close_client,
+                                .urgent_places = URGENT_PLACES};
     return true;
 }

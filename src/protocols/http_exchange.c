@@ -1,13 +1,13 @@
 #include "protocols/http_exchange.h"
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/names.h"
 #include "platform/system.h"
+#include "protocols/http_headers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum { MOST_REDIRECTS = 10, LONGEST_ERROR_BODY = 64 * 1024, RECEIVE_BUFFER = 256 * 1024 };
 
@@ -18,8 +18,7 @@ static long status_of(const haul__exchange *exchange) {
 }
 
 static const char *header_of(const haul__exchange *exchange, const char *name) {
-    struct curl_header *header;
-    return curl_easy_header(exchange->curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : "";
+    return haul__http_header(exchange->curl, name);
 }
 
 static bool names_markup(const char *locator) {
@@ -50,25 +49,30 @@ static bool describe(haul__exchange *exchange, const char *data, size_t size) {
                           "%s: a web page arrived in place of the file; check that the file is published, and that no "
                           "login or captive portal is in the way",
                           haul__show(exchange->request->locator).text);
-    haul_description description = {.size = HAUL_SIZE_UNKNOWN};
-    curl_off_t length = -1;
-    curl_easy_getinfo(exchange->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
-    if (status_of(exchange) == 206) {
-        const char *range = header_of(exchange, "Content-Range"), *total = strchr(range, '/');
-        if (!haul__starts_like(range, "bytes ") || !total)
-            return haul__fail(&exchange->error, HAUL_ERROR_NETWORK,
-                              "%s answered 206 with no usable Content-Range; check the server",
-                              haul__show(exchange->request->locator).text);
-        description.offset = strtoull(range + 6, NULL, 10);
-        description.size = total[1] == '*' ? HAUL_SIZE_UNKNOWN : strtoull(total + 1, NULL, 10);
-    } else if (length >= 0 && !*header_of(exchange, "Content-Encoding")) {
-        description.size = (uint64_t)length;
-    }
-    const char *tag = header_of(exchange, "ETag");
-    tag = *tag ? tag : header_of(exchange, "Last-Modified");
-    if (*tag)
-        memcpy(description.version, haul__hash_hex(haul__hash_of(tag, strlen(tag))).text, sizeof(haul__hex));
+    haul_description description;
+    if (!haul__http_describe(exchange->curl, status_of(exchange), &description))
+        return haul__fail(&exchange->error, HAUL_ERROR_NETWORK,
+                          "%s answered 206 with no usable Content-Range; check the server",
+                          haul__show(exchange->request->locator).text);
+    /* The headers speak for the target, and the redirect may lead elsewhere next time. */
+    if (exchange->redirects)
+        description.fresh_seconds = 0;
     return haul_request_describe(exchange->request, &description);
+}
+
+static bool asks_for_range(const haul__exchange *exchange) {
+    const haul_request *request = exchange->request;
+    return request->operation == HAUL_OPERATION_READ && (request->offset || request->length) && !exchange->is_plain;
+}
+
+/* A range of an encoded body counts other bytes. An empty file has no range. An older file is "not modified since". */
+static bool needs_plain_request(const haul__exchange *exchange) {
+    long status = status_of(exchange);
+    const char *known = exchange->request->known_version;
+    if (status == 304)
+        return known && !exchange->is_plain && haul__http_has_other_date(exchange->curl, known);
+    return asks_for_range(exchange) &&
+           (status == 206 ? haul__http_is_encoded(exchange->curl) : status == 416 && !exchange->request->offset);
 }
 
 static size_t on_body(char *data, size_t one, size_t size, void *user) {
@@ -76,7 +80,8 @@ static size_t on_body(char *data, size_t one, size_t size, void *user) {
     (void)one;
     exchange->last_moved = haul__now();
     /* Other bodies are read only to keep the connection. */
-    if (exchange->request->operation != HAUL_OPERATION_READ || (!exchange->has_begun && status_of(exchange) / 100 != 2))
+    if (exchange->request->operation != HAUL_OPERATION_READ ||
+        (!exchange->has_begun && (status_of(exchange) / 100 != 2 || needs_plain_request(exchange))))
         return (exchange->discarded += size) <= LONGEST_ERROR_BODY ? size : 0;
     return (exchange->has_begun || describe(exchange, data, size)) && haul_request_send(exchange->request, data, size)
                ? size
@@ -111,6 +116,23 @@ static bool add_header(haul__exchange *exchange, const char *line) {
     return longer != NULL;
 }
 
+static bool add_range_and_conditions(haul__exchange *exchange) {
+    const haul_request *request = exchange->request;
+    bool is_range = asks_for_range(exchange);
+    char range[48], line[HAUL__HTTP_CONDITION_MAX];
+    if (request->length && request->length < INT64_MAX - HAUL__MIN(request->offset, INT64_MAX))
+        (void)snprintf(range, sizeof range, "%" PRIu64 "-%" PRIu64, request->offset,
+                       request->offset + request->length - 1);
+    else
+        (void)snprintf(range, sizeof range, "%" PRIu64 "-", request->offset);
+    /* Whatever this names, libcurl decodes what comes. */
+    return !curl_easy_setopt(exchange->curl, CURLOPT_ACCEPT_ENCODING, is_range ? "identity" : "") &&
+           !curl_easy_setopt(exchange->curl, CURLOPT_RANGE, is_range ? range : NULL) &&
+           (!is_range || !haul__http_condition(request->range_version, true, line) || add_header(exchange, line)) &&
+           (exchange->is_plain || !haul__http_condition(request->known_version, false, line) ||
+            add_header(exchange, line));
+}
+
 static bool aim(haul__exchange *exchange) {
     const haul__http_settings *settings = exchange->settings;
     curl_slist_free_all(exchange->headers);
@@ -123,6 +145,8 @@ static bool aim(haul__exchange *exchange) {
     /* An empty value removes what libcurl would add for a form. */
     if (exchange->request->operation == HAUL_OPERATION_WRITE)
         ok = ok && add_header(exchange, "Content-Type:") && add_header(exchange, "Expect:");
+    if (exchange->request->operation == HAUL_OPERATION_READ)
+        ok = ok && add_range_and_conditions(exchange);
     curl_easy_setopt(exchange->curl, CURLOPT_HTTPHEADER, exchange->headers);
     curl_easy_setopt(exchange->curl, CURLOPT_CURLU, exchange->url);
     return ok || haul__fail_memory(&exchange->error);
@@ -131,13 +155,9 @@ static bool aim(haul__exchange *exchange) {
 static bool set_method(haul__exchange *exchange) {
     const haul_request *request = exchange->request;
     CURL *curl = exchange->curl;
-    char range[32];
     switch (request->operation) {
     case HAUL_OPERATION_READ:
-        /* A range of an encoded body would count other bytes. */
-        (void)snprintf(range, sizeof range, "%" PRIu64 "-", request->offset);
-        return !(request->offset ? curl_easy_setopt(curl, CURLOPT_RANGE, range)
-                                 : curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, ""));
+        return true;
     case HAUL_OPERATION_WRITE:
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->size);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->size ? request->data : "");
@@ -207,7 +227,7 @@ static bool same_part(CURLU *a, CURLU *b, CURLUPart part) {
 }
 
 /* libcurl's own following would send custom headers to any host, and let https drop to http. */
-bool haul__exchange_redirects(haul__exchange *exchange, CURLcode result) {
+static bool redirects(haul__exchange *exchange, CURLcode result) {
     long status = status_of(exchange);
     haul_operation operation = exchange->request->operation;
     bool keeps_method = status == 307 || status == 308;
@@ -238,6 +258,13 @@ bool haul__exchange_redirects(haul__exchange *exchange, CURLcode result) {
             &exchange->error, HAUL_ERROR_NOT_ALLOWED,
             "%s redirects to a less safe scheme or to no URL, which haul does not follow; check the server",
             shown.text);
+    return aim(exchange);
+}
+
+bool haul__exchange_repeats(haul__exchange *exchange, CURLcode result) {
+    if (!needs_plain_request(exchange))
+        return redirects(exchange, result);
+    exchange->is_plain = true;
     return aim(exchange);
 }
 
@@ -277,11 +304,12 @@ static bool explain_result(haul__exchange *exchange, CURLcode result) {
 void haul__exchange_end(haul__exchange *exchange, CURLcode result) {
     haul_request *request = exchange->request;
     bool may_pass = false;
+    long status = 0;
     curl_off_t wait_s = 0;
     if (exchange->curl && !exchange->error.code) {
-        long status = status_of(exchange);
+        status = status_of(exchange);
         curl_easy_getinfo(exchange->curl, CURLINFO_RETRY_AFTER, &wait_s);
-        if (status >= 300)
+        if (status >= 300 && !(status == 304 && request->known_version && !exchange->is_plain))
             may_pass = explain_status(exchange, status);
         else if (result)
             may_pass = explain_result(exchange, result);
@@ -292,7 +320,9 @@ void haul__exchange_end(haul__exchange *exchange, CURLcode result) {
     curl_easy_cleanup(exchange->curl);
     curl_url_cleanup(exchange->url);
     curl_slist_free_all(exchange->headers);
-    if (may_pass)
+    if (may_pass && !status)
+        haul_request_unreachable(request, &exchange->error);
+    else if (may_pass)
         haul_request_retry(request, &exchange->error, wait_s > 0 ? (uint32_t)HAUL__MIN(wait_s, 1000000) * 1000 : 0);
     else
         haul_request_finish(request, exchange->error.code ? &exchange->error : NULL);

@@ -28,6 +28,7 @@ typedef struct haul__exchange {
     struct curl_slist *headers;
     int redirects;
     bool has_left_origin, has_begun;
+    bool is_plain;       /* it asks with no range and no condition, as the answer to those was of no use */
     uint64_t last_moved; /* 0 until it is connected */
     curl_off_t uploaded;
     size_t discarded;
@@ -37,8 +38,8 @@ typedef struct haul__exchange {
 
 /* Makes `curl` ready to be added, or sets `error`. */
 bool haul__exchange_prepare(haul__exchange *exchange);
-/* After libcurl is done. True if `curl` is ready to be added again, for a redirect. */
-bool haul__exchange_redirects(haul__exchange *exchange, CURLcode result);
+/* After libcurl is done. True if `curl` is ready to be added again, as for a redirect. */
+bool haul__exchange_repeats(haul__exchange *exchange, CURLcode result);
 /* Ends the request, and frees what the exchange holds. */
 void haul__exchange_end(haul__exchange *exchange, CURLcode result);
 

@@ -4,6 +4,7 @@
 #define HAUL_PROTOCOLS_TRANSFER_H
 
 #include "base/list.h"
+#include "cache/response.h"
 #include "jobs/drivers.h"
 
 #include <haul/protocol.h>
@@ -14,9 +15,18 @@
 typedef struct haul__port {
     haul_protocol protocol;
     char scheme[32];
-    int admitted;
+    int admitted, urgent; /* transfers with a place, and how many of those places are urgent ones */
+    haul__list placed;    /* those in the usual places */
     haul__queue waiting;
 } haul__port;
+
+/* An origin that did not answer lately. */
+typedef struct haul__outage {
+    haul__origin origin;
+    uint64_t until;
+} haul__outage;
+
+#define HAUL__OUTAGES 8
 
 typedef struct haul__ports {
     haul__scheduler *scheduler;
@@ -30,22 +40,28 @@ typedef struct haul__ports {
     uint64_t max_size;
     /* Runs without the lock. */
     bool (*may_reach)(const struct haul__ports *ports, const char *locator, bool to_write);
+    void (*warn)(struct haul__ports *ports, const char *message);
+
+    haul__cache *cache;     /* or NULL; set once. It is for remote Protocols only */
+    atomic_bool is_offline; /* the cache has served because a server could not be reached; needs no lock */
+    bool has_warned_of_cache;
+    haul__outage outages[HAUL__OUTAGES];
 } haul__ports;
 
 typedef struct haul__transfer haul__transfer;
 
 /* Takes a body as it arrives, without the lock. False stops the transfer, with its `error` set. */
 typedef struct haul__sink {
-    bool (*begin)(haul__transfer *transfer); /* once for each try that gets as far as a body */
+    bool (*begin)(haul__transfer *transfer); /* again, from the start, only if a cut body cannot be resumed */
     void *(*room)(haul__transfer *transfer, size_t *size);
     bool (*take)(haul__transfer *transfer, const uint8_t *data, size_t size);
-    bool (*finish)(haul__transfer *transfer); /* after the last byte of a whole body */
+    bool (*finish)(haul__transfer *transfer); /* after the last byte that was described */
 } haul__sink;
 
 struct haul__transfer {
-    haul_request request;
+    haul_request request; /* the maker's, which never changes; its versions come from the arrays below */
     haul__job job;
-    haul__link link;
+    haul__link link, place;
     haul__ports *ports;
     haul__port *port;
 
@@ -55,15 +71,34 @@ struct haul__transfer {
     void (*on_progress)(haul__transfer *transfer); /* optional, with the lock */
     const haul__sink *sink;                        /* without one, the body is gathered in `body` */
 
+    /* A range of any other version is never delivered: the whole External comes in its place. It must not be weak. */
+    char expected_version[HAUL_VERSION_MAX];
+    /* If the External is still of this one, the transfer ends well, with `description.not_modified` and no body.
+     * Not with `uses_cache`. */
+    char known_version[HAUL_VERSION_MAX];
+    haul__hash cache_key;
+    bool uses_cache;   /* see haul__source_use_cache */
+    bool revalidates;  /* a cached copy is checked with the server even while it is fresh */
+    bool has_fallback; /* the maker has a copy: one silence is enough, and an origin in an outage is not asked */
+
+    /* What comes is the range that was asked for, up to the External's end, or else all of the External. Here `length`
+     * is always the number of bytes from `offset` on, or HAUL_SIZE_UNKNOWN. */
     haul_description description;
     uint64_t received;
     haul_bytes body;
     haul__buffer names; /* of a listing, or the variants of what is missing; each with its NUL */
     haul_error error;
+    bool is_described;
+    bool is_unreachable; /* it failed for a reason that may pass, so a cached copy may serve; never for a certificate */
 
-    int tries;
+    /* The rest belongs to this folder. */
+    haul_request sent; /* what the Protocol was asked for in this try */
+    uint64_t to_skip, gained;
+    bool is_answered, is_resuming, is_satisfied, is_mismatched;
+    int tries, restarts;
+    struct haul__cached *cached;
     atomic_bool cancelled;
-    bool is_admitted, is_active, is_described, has_timed_out;
+    bool is_admitted, is_urgent, is_active, has_timed_out, wants_whole;
     char locator[];
 };
 
@@ -72,6 +107,8 @@ haul__port *haul__port_find(const haul__ports *ports, const char *scheme, size_t
 void haul__ports_attach_pump(haul__ports *ports);
 /* Cancels every transfer, waits for them, and fails later ones at once. */
 void haul__ports_drain(haul__ports *ports);
+/* Says that the cache failed, if this store has not said so yet. */
+void haul__ports_warn_of_cache(haul__ports *ports, const haul_error *error);
 
 haul__transfer *haul__transfer_create(haul__ports *ports, haul__port *port, haul_operation operation,
                                       const char *locator, int priority);
@@ -79,6 +116,8 @@ haul__transfer *haul__transfer_create(haul__ports *ports, haul__port *port, haul
 void haul__transfer_start(haul__transfer *transfer);
 /* As a control job. */
 void haul__transfer_queue(haul__transfer *transfer);
+/* In place of haul__job_raise: this may win it an urgent place. */
+void haul__transfer_raise(haul__transfer *transfer, int priority);
 /* `on_end` runs now, or when the Protocol lets go. */
 void haul__transfer_cancel(haul__transfer *transfer);
 

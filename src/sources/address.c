@@ -335,6 +335,12 @@ bool haul__source_locator(const haul__source *source, haul_span path, char *out,
     return ok;
 }
 
+void haul__source_use_cache(const haul__source *source, haul__transfer *transfer) {
+    transfer->uses_cache = transfer->ports->cache && transfer->port->protocol.remote;
+    if (transfer->uses_cache)
+        transfer->cache_key = haul__response_key(transfer->locator, source->query);
+}
+
 static bool parse_path(const char *path, haul__location *location, haul_error *error) {
     char real[HAUL_LOCATOR_MAX];
     haul_locator parts;

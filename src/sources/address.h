@@ -32,6 +32,9 @@ bool haul__fail_fragment(const char *locator, haul_error *error);
 /* What to ask the Protocol for: `path` is spelt, and may end in "?instructor". */
 bool haul__source_locator(const haul__source *source, haul_span path, char *out, haul_error *error);
 
+/* Sends a transfer of the Source's through the response cache, if there is one and the Protocol is remote. */
+void haul__source_use_cache(const haul__source *source, haul__transfer *transfer);
+
 static inline haul_span haul__address_request(const haul__address *address) {
     return (haul_span){address->key + address->path_at, address->fragment_at - address->path_at};
 }

@@ -338,7 +338,7 @@ void haul__download_want(haul__bundle *bundle, int priority) {
         start(bundle, priority);
         return;
     }
-    haul__job_raise(bundle->source->sources->scheduler, &bundle->download->transfer->job, priority);
+    haul__transfer_raise(bundle->download->transfer, priority);
     haul__download_review(bundle);
 }
 

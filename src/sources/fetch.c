@@ -168,6 +168,7 @@ static progress start_loose(haul__fetch *fetch) {
         return (void)haul__fail_memory(&error), fail(fetch, &error);
     transfer->request.named_host = fetch->named_host;
     transfer->request.immutable = fetch->is_indexed;
+    haul__source_use_cache(source, transfer);
     transfer->owner = fetch;
     transfer->on_end = on_loose_end;
     transfer->on_progress = fetch->options.on_progress ? on_loose_progress : NULL;
@@ -327,7 +328,7 @@ void haul__fetch_cancel(haul__fetch *fetch) {
 void haul__fetch_raise(haul__fetch *fetch, int priority) {
     haul__job_raise(scheduler_of(fetch), &fetch->ticket.job, priority);
     if (fetch->transfer)
-        haul__job_raise(scheduler_of(fetch), &fetch->transfer->job, priority);
+        haul__transfer_raise(fetch->transfer, priority);
     if (fetch->ticket.bundle && fetch->ticket.bundle->download)
         haul__download_want(fetch->ticket.bundle, priority);
 }

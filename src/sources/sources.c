@@ -83,13 +83,25 @@ static bool allow(haul__sources *sources, const char *const *prefixes, haul_erro
     return true;
 }
 
+static void warn_for_ports(haul__ports *ports, const char *message) {
+    haul__warn(HAUL__CONTAINER(ports, haul__sources, ports), message);
+}
+
+static bool open_cache(haul__sources *sources, const haul_options *options, haul_error *error) {
+    if (!options->cache_dir || !*options->cache_dir)
+        return true;
+    sources->ports.cache = haul__cache_open(sources->allocator, options->cache_dir, options->cache_size, error);
+    return sources->ports.cache != NULL;
+}
+
 bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, const char *local,
                         const haul_options *options, haul_error *error) {
     sources->ports = (haul__ports){.scheduler = scheduler,
                                    .retries = options->retries,
                                    .retry_delay_ms = options->retry_delay_ms,
                                    .max_size = options->max_size,
-                                   .may_reach = haul__may_reach};
+                                   .may_reach = haul__may_reach,
+                                   .warn = warn_for_ports};
     sources->scheduler = scheduler;
     sources->allocator = &scheduler->allocator;
     sources->fetches =
@@ -100,8 +112,8 @@ bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, cons
     sources->on_warning = options->on_warning;
     sources->use_bundle = options->use_bundle;
     sources->user = options->user;
-    if (!open_ports(sources, options, error) || !allow(sources, options->allow, error) ||
-        !haul__sources_prefer(sources, options->preferences, error) ||
+    if (!open_ports(sources, options, error) || !open_cache(sources, options, error) ||
+        !allow(sources, options->allow, error) || !haul__sources_prefer(sources, options->preferences, error) ||
         (options->watch && !haul__watcher_open(sources, error)))
         return false;
     for (size_t i = 0; i < options->memory_count; i++)
@@ -134,6 +146,7 @@ void haul__sources_close(haul__sources *sources) {
         if (protocol->close)
             protocol->close(protocol->user);
     }
+    haul__cache_close(sources->ports.cache);
     haul__lock(sources->scheduler);
     haul__map_free(sources->allocator, &sources->allowed);
     haul__pool_free(&sources->fetches);

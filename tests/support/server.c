@@ -41,7 +41,7 @@ struct server {
     pthread_mutex_t lock; /* guards the rest */
     script *scripts;
     reply unknown;
-    bool released;
+    bool released, is_down;
     logged *log, **log_end;
     connection *connections;
     server_counts counts;
@@ -64,7 +64,7 @@ static void *allocate(size_t size) {
 static void *serve_connection(void *argument) {
     connection *self = argument;
     server *web = self->web;
-    while (server_answer(web, web->folder, self->peer)) {
+    for (size_t carried = 0; server_answer(web, web->folder, self->peer, &carried);) {
     }
     pthread_mutex_lock(&web->lock);
     close(self->peer);
@@ -216,6 +216,26 @@ bool server_hold(server *web, int peer) {
 void server_release(server *web) {
     pthread_mutex_lock(&web->lock);
     web->released = true;
+    pthread_mutex_unlock(&web->lock);
+}
+
+void server_set_down(server *web, bool is_down) {
+    pthread_mutex_lock(&web->lock);
+    web->is_down = is_down;
+    pthread_mutex_unlock(&web->lock);
+}
+
+bool server_refuses(server *web) {
+    pthread_mutex_lock(&web->lock);
+    bool is_down = web->is_down;
+    web->counts.refused += is_down;
+    pthread_mutex_unlock(&web->lock);
+    return is_down;
+}
+
+void server_count_body(server *web, size_t size) {
+    pthread_mutex_lock(&web->lock);
+    web->counts.body_bytes += size;
     pthread_mutex_unlock(&web->lock);
 }
 

@@ -34,6 +34,12 @@ typedef struct reply {
     size_t at; /* where in the body `hold` and `end` happen */
     body_end end;
     bool hold; /* pause until server_release */
+
+    size_t cut_every; /* a connection closes once it has carried this many bytes of bodies, in this reply or before */
+    const char *tag;  /* the ETag, with its quotes, in place of one made from the content; "" for none */
+    const char *modified;   /* a Last-Modified date, which conditions may then name */
+    bool ignore_conditions; /* If-Range, If-None-Match and If-Modified-Since */
+    size_t longest_range;   /* send no more of a range than this */
 } reply;
 
 typedef struct request {
@@ -45,12 +51,14 @@ typedef struct request {
 } request;
 
 typedef struct server_counts {
-    size_t requests;
+    size_t requests, refused;
     size_t opened, closed, most_open; /* connections */
     size_t holding;                   /* replies that wait for server_release now */
+    size_t body_bytes;                /* sent, or about to be */
 } server_counts;
 
-/* Serves `folder`, which it makes in the scratch, with GET, HEAD, PUT and DELETE. It stops when the scratch goes. */
+/* Serves `folder`, which it makes in the scratch, with GET, HEAD, PUT and DELETE, single ranges, ETags and conditions.
+ * Each request sees the file as it is then. It stops when the scratch goes. */
 server *server_start(scratch *s, const char *folder);
 
 /* "http://127.0.0.1:PORT" */
@@ -68,6 +76,9 @@ void server_set_unknown(server *web, reply answer);
 
 /* Lets every held or silent reply go on, now and from now on. */
 void server_release(server *web);
+
+/* While it is down, every connection is closed with no answer, and requests are counted as `refused` only. */
+void server_set_down(server *web, bool is_down);
 
 server_counts server_count(server *web);
 

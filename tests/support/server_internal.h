@@ -4,8 +4,12 @@
 
 #include "support/server.h"
 
-/* Answers one request. False if the connection cannot carry another. */
-bool server_answer(server *web, const char *folder, int peer);
+/* Answers one request. False if the connection cannot carry another. `carried` counts its bytes of bodies. */
+bool server_answer(server *web, const char *folder, int peer, size_t *carried);
+
+/* True, and counted, if the server is down. */
+bool server_refuses(server *web);
+void server_count_body(server *web, size_t size);
 
 /* Logs a copy of the request, and returns its scripted reply, and the one for a path with no file. */
 reply server_admit(server *web, const request *incoming, reply *if_unknown);

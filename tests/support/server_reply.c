@@ -10,11 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEAD_MAX = 16384, PIECE = 16384 };
+enum { HEAD_MAX = 16384, HEADERS_MAX = 1024, PIECE = 16384 };
 
 typedef struct exchange {
     server *web;
     int peer;
+    size_t *carried;
     request incoming;
     reply answer;
     char head[HEAD_MAX], path[HEAD_MAX], file[2 * HEAD_MAX];
@@ -124,11 +125,18 @@ static bool send_part(const exchange *x, const char *data, size_t size) {
     size_t most = x->answer.trickle ? x->answer.trickle : PIECE;
     for (size_t at = 0; at < size; at += most) {
         size_t piece = size - at < most ? size - at : most;
+        size_t limit = x->answer.cut_every, left = limit > *x->carried ? limit - *x->carried : 0;
+        bool is_cut = limit && piece > left;
+        piece = is_cut ? left : piece;
+        if (piece == 0)
+            return false;
+        *x->carried += piece;
+        server_count_body(x->web, piece);
         char line[32];
         snprintf(line, sizeof line, "%zx\r\n", piece);
         if ((x->answer.trickle && !server_pause(x->peer, x->answer.trickle_ms)) ||
             (chunked && !send_text(x->peer, line)) || !send_all(x->peer, data + at, piece) ||
-            (chunked && !send_text(x->peer, "\r\n")))
+            (chunked && !send_text(x->peer, "\r\n")) || is_cut)
             return false;
     }
     return true;
@@ -157,30 +165,54 @@ static bool respond(const exchange *x, int status, const char *headers, blob bod
     const char *extra = x->answer.header;
     snprintf(head, sizeof head, "HTTP/1.1 %d Test\r\n%s\r\n%s%s%s\r\n", status, framing, headers, extra ? extra : "",
              extra ? "\r\n" : "");
-    return send_text(x->peer, head) && (is_method(x, "HEAD") || send_body(x, body));
+    return send_text(x->peer, head) && (is_method(x, "HEAD") || status == 304 || send_body(x, body));
 }
 
 static bool respond_empty(const exchange *x, int status) {
     return respond(x, status, "", (blob){"", 0});
 }
 
-/* FNV-1a of the content, so that a file replaced within one tick of the clock still gets a new tag. */
+/* From the content, so that a file replaced within one tick of the clock still gets a new tag. */
 static void make_tag(blob body, char *tag, size_t capacity) {
-    unsigned long long hash = 0xCBF29CE484222325U;
-    for (size_t i = 0; i < body.size; i++)
-        hash = (hash ^ (unsigned char)body.data[i]) * 0x100000001B3U;
+    unsigned long long hash = body.size, word;
+    for (size_t i = 0; i < body.size; i += sizeof word) {
+        word = 0;
+        memcpy(&word, body.data + i, body.size - i < sizeof word ? body.size - i : sizeof word);
+        hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
+        hash ^= hash >> 32;
+    }
     snprintf(tag, capacity, "\"%llx\"", hash);
 }
 
+static bool names(const char *condition, const char *validator) {
+    size_t length = validator ? strlen(validator) : 0;
+    return condition && length > 0 && strncmp(condition, validator, length) == 0 && condition[length] == '\r';
+}
+
+static size_t add_header(char *headers, const char *name, const char *value) {
+    size_t used = strlen(headers);
+    if (!value || !*value)
+        return used;
+    return used + (size_t)snprintf(headers + used, HEADERS_MAX - used, "%s: %s\r\n", name, value);
+}
+
 static bool respond_with_content(const exchange *x, blob body) {
-    char tag[32], headers[256];
-    make_tag(body, tag, sizeof tag);
+    char made[32], headers[HEADERS_MAX] = "";
+    const char *tag = x->answer.tag ? x->answer.tag : made, *date = x->answer.modified;
+    if (!x->answer.tag)
+        make_tag(body, made, sizeof made);
     bool is_html = x->answer.web_page || strstr(x->path, ".html");
-    size_t used = (size_t)snprintf(headers, sizeof headers, "Content-Type: %s\r\nETag: %s\r\n",
-                                   is_html ? "text/html; charset=utf-8" : "application/octet-stream", tag);
+    add_header(headers, "Content-Type", is_html ? "text/html; charset=utf-8" : "application/octet-stream");
+    add_header(headers, "Accept-Ranges", x->answer.ignore_range ? NULL : "bytes");
+    add_header(headers, "Last-Modified", date);
+    size_t used = add_header(headers, "ETag", tag);
+    bool heeds = !x->answer.status && !x->answer.ignore_conditions;
+    if (heeds &&
+        (names(header_value(x, "If-None-Match: "), tag) || names(header_value(x, "If-Modified-Since: "), date)))
+        return respond(x, 304, headers, body);
     const char *range = header_value(x, "Range: bytes="), *condition = header_value(x, "If-Range: ");
     if (x->answer.status || !range || x->answer.ignore_range ||
-        (condition && strncmp(condition, tag, strlen(tag)) != 0))
+        (heeds && condition && !(names(condition, tag) && *tag != 'W') && !names(condition, date)))
         return respond(x, x->answer.status ? x->answer.status : 200, headers, body);
 
     char *dash = NULL;
@@ -189,6 +221,8 @@ static bool respond_with_content(const exchange *x, blob body) {
         return respond_empty(x, 416);
     size_t last = isdigit((unsigned char)dash[1]) ? strtoul(dash + 1, NULL, 10) : SIZE_MAX;
     last = last < body.size ? last : body.size - 1;
+    if (x->answer.longest_range && last >= first + x->answer.longest_range)
+        last = first + x->answer.longest_range - 1;
     snprintf(headers + used, sizeof headers - used, "Content-Range: bytes %zu-%zu/%zu\r\n", first, last, body.size);
     return last < first ? respond_empty(x, 416) : respond(x, 206, headers, (blob){body.data + first, last + 1 - first});
 }
@@ -225,10 +259,10 @@ static bool carry_out(exchange *x, blob upload, const reply *if_unknown) {
     return reusable;
 }
 
-bool server_answer(server *web, const char *folder, int peer) {
-    exchange x = {.web = web, .peer = peer};
+bool server_answer(server *web, const char *folder, int peer, size_t *carried) {
+    exchange x = {.web = web, .peer = peer, .carried = carried};
     blob upload = {0};
-    bool reusable = receive_head(&x) && parse_head(&x) && receive_body(&x, &upload);
+    bool reusable = receive_head(&x) && parse_head(&x) && receive_body(&x, &upload) && !server_refuses(web);
     if (reusable) {
         reply if_unknown;
         snprintf(x.file, sizeof x.file, "%s/%s", folder, x.path);
