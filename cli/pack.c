@@ -5,7 +5,7 @@
 
 #include <haul/pack.h>
 
-enum { OPTION_STORE = LONG_OPTION, OPTION_LOOSE, OPTION_LEVEL, OPTION_BUNDLE_SIZE, OPTION_THREADS };
+enum { OPTION_STORE = LONG_OPTION, OPTION_LOOSE, OPTION_PRUNE, OPTION_LEVEL, OPTION_BUNDLE_SIZE, OPTION_THREADS };
 
 static bool show_progress(void *user, uint64_t bytes_done, uint64_t bytes) {
     (void)user;
@@ -22,6 +22,9 @@ static const char *read_options(arguments *args, haul_pack_options *options) {
             break;
         case OPTION_LOOSE:
             options->loose = true;
+            break;
+        case OPTION_PRUNE:
+            options->prune = true;
             break;
         case OPTION_LEVEL:
             options->level = integer_value(args, 1, 19);
@@ -61,6 +64,9 @@ static int run(arguments *args) {
     say("packed %zu file%s (%s) into %zu bundle%s (%s): %s", result.files, plural(result.files),
         readable_size(result.input_bytes, &input), result.bundles, plural(result.bundles),
         readable_size(result.output_bytes, &packed), output);
+    if (options.prune)
+        say("pruned %zu file%s (%s)", result.pruned_files, plural(result.pruned_files),
+            readable_size(result.pruned_bytes, &packed));
     return STATUS_OK;
 }
 
@@ -69,6 +75,7 @@ static const struct option options[] = {
     {"output", required_argument, NULL, 'o'},
     {"store", no_argument, NULL, OPTION_STORE},
     {"loose", no_argument, NULL, OPTION_LOOSE},
+    {"prune", no_argument, NULL, OPTION_PRUNE},
     {"level", required_argument, NULL, OPTION_LEVEL},
     {"bundle-size", required_argument, NULL, OPTION_BUNDLE_SIZE},
     {"threads", required_argument, NULL, OPTION_THREADS},
@@ -82,13 +89,14 @@ const command pack_command = {
             "\n"
             "Packs DIR into one bundle if OUT ends in .tar or .tar.zst, and otherwise into a\n"
             "folder of static files for any web server, following the bundle rules of\n"
-            "DIR/haul.json. The same input gives the same bytes, and a run that fails or is\n"
-            "interrupted leaves the previous output whole.\n"
+            "DIR/haul.json. Packing again keeps the names of unchanged bundles, and a run\n"
+            "that fails or is interrupted leaves the previous output whole.\n"
             "\n"
             "Options:\n"
             "  -o, --output OUT    Where to write\n"
             "  --store             Leave a release's bundles uncompressed\n"
             "  --loose             A release also carries each file on its own\n"
+            "  --prune             Then remove the files that only earlier releases use\n"
             "  --level N           zstd's level, from 1 to 19 (6)\n"
             "  --bundle-size SIZE  The most input in a bundle that no rule names (8M)\n"
             "  --threads N         Threads in all (one for each core)\n"

@@ -173,6 +173,30 @@ static void any_allocation_may_fail(void **state) {
     }
 }
 
+static void any_allocation_may_fail_over_an_earlier_release(void **state) {
+    scratch *s = *state;
+    scratch_write_text(s, "in/a", "old");
+    pack(s, "in", "earlier", &(haul_pack_options){.loose = true});
+    scratch_write_text(s, "in/a", "new");
+    pack(s, "in", "expected", &(haul_pack_options){.loose = true});
+    for (long fault = 0;; fault++) {
+        process_must(s, ARGV("cp", "-r", "earlier", "out"), NULL);
+        rationed memory = {fault, 0};
+        haul_pack_options options = {
+            .loose = true, .prune = true, .threads = 1, .allocator = {rationed_alloc, rationed_free, &memory}};
+        haul_error error = try_pack(s, "in", "out", &options);
+        if (memory.live != 0 || (error.code != HAUL_OK && error.code != HAUL_ERROR_MEMORY))
+            fail_msg("allocation %ld: %ld bytes leaked; %s", fault, (long)memory.live, error.message);
+        if (error.code == HAUL_OK)
+            assert_same(s, "out", "expected");
+        if (memory.until_fault >= 0) {
+            assert_true(fault > 0 && error.code == HAUL_OK);
+            break;
+        }
+        scratch_remove(s, "out");
+    }
+}
+
 static void a_running_game_keeps_its_release(void **state) {
     scratch *s = *state;
     publish_old_version(s);
@@ -265,6 +289,7 @@ int main(void) {
         scratch_test(a_kill_at_any_point_keeps_the_previous_output),
         scratch_test(a_failed_write_changes_nothing),
         scratch_test(any_allocation_may_fail),
+        scratch_test(any_allocation_may_fail_over_an_earlier_release),
         scratch_test(a_running_game_keeps_its_release),
         scratch_test(other_people_s_files_are_never_replaced),
         scratch_test(a_bundle_that_someone_added_to_is_theirs),

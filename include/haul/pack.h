@@ -16,21 +16,28 @@ typedef struct haul_pack_options {
     int threads;          /* in all, with the calling thread; default: the cores. It never changes the output */
 
     /* Both run on the calling thread, and their arguments are borrowed for the call. */
-    void (*on_note)(void *user, const char *message);                     /* what was left out or matched nothing */
+    void (*on_note)(void *user, const char *message);                     /* what was left out, unmatched or pruned */
     bool (*on_progress)(void *user, uint64_t bytes_done, uint64_t bytes); /* return false to cancel */
     void *user;
 
     haul_allocator allocator;
+
+    /* Once the new release is in place, remove the files that haul wrote for earlier ones and that it does not use.
+     * Players who are still on those releases can then download no more of them. */
+    bool prune;
 } haul_pack_options;
 
 typedef struct haul_pack_result {
     size_t files, bundles;
     uint64_t input_bytes, output_bytes;
+    size_t pruned_files;
+    uint64_t pruned_bytes;
 } haul_pack_result;
 
 /** Packs `folder` into `output`, both OS paths: one bundle if `output` ends in .tar or .tar.zst, otherwise a folder to
- *  publish. The same input gives the same bytes. A run that fails or is interrupted leaves the previous output whole,
- *  and no file that haul did not write is ever replaced. Names that would collide on Windows or macOS fail with
+ *  publish. The same input gives the same bytes, except that a release which replaces another may get one more small
+ *  bundle, of what changed. A run that fails or is interrupted before pruning leaves the previous output whole, and no
+ *  file that haul did not write is ever replaced or removed. Names that would collide on Windows or macOS fail with
  *  HAUL_ERROR_AMBIGUOUS. `result` may be NULL. Thread: any; it blocks. */
 bool haul_pack(const char *folder, const char *output, const haul_pack_options *options, haul_pack_result *result,
                haul_error *error);

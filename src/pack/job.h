@@ -13,7 +13,7 @@ typedef struct haul__input {
     uint64_t size, modified;
     haul_bytes bytes; /* of one that comes out of an existing bundle */
     bool is_claimed;  /* by a rule */
-    bool has_loose_copy;
+    bool has_loose_copy, is_in_update;
 } haul__input;
 
 typedef struct haul__planned {
@@ -35,6 +35,8 @@ typedef struct haul__pack {
     haul__input **by_letters;   /* the same in the order of haul__names_order, once a pattern needs it */
     haul__buffer bundles;       /* of haul__planned */
     uint64_t bytes, bytes_done; /* of input, counted each time that it is written */
+    const char *previous_index; /* the file's name, if the output held a release */
+    char index_file[64], packed_index_file[64];
     haul_error error;
 } haul__pack;
 
@@ -62,8 +64,14 @@ void haul__pack_note_unmatched(const haul__pack *pack, const char *owner, const 
 
 /* plan.c */
 bool haul__pack_plan(haul__pack *pack);
+bool haul__pack_add_bundle(haul__pack *pack, const char *name, haul__input *const *inputs, size_t count);
+
+/* update.c */
+/* May plan one more bundle, once the others are written. */
+bool haul__pack_plan_update(haul__pack *pack);
 
 /* pipeline.c */
+/* Those that are not written yet. */
 bool haul__pack_write_bundles(haul__pack *pack);
 
 /* publish.c */
@@ -71,5 +79,8 @@ bool haul__pack_check_output(haul__pack *pack);
 /* Ends the draft of a file that is named by its content. One that is there already, and whole, stays untouched. */
 bool haul__pack_publish(haul__pack *pack, haul__os_draft *draft, const char *name, bool durable);
 bool haul__pack_finish_release(haul__pack *pack, uint64_t *written);
+
+/* prune.c */
+bool haul__pack_prune(haul__pack *pack, haul_pack_result *result);
 
 #endif

@@ -21,6 +21,9 @@ static bool prepare(haul__pack *pack, const char *folder, const char *output) {
     if (options->loose && !pack->is_release)
         return haul__fail(&pack->error, HAUL_ERROR_ARGUMENT,
                           "%s is one bundle, which has no loose files; pack to a folder", output);
+    if (options->prune && !pack->is_release)
+        return haul__fail(&pack->error, HAUL_ERROR_ARGUMENT,
+                          "%s is one bundle, which leaves no old files to prune; pack to a folder", output);
     options->level = options->level ? options->level : DEFAULT_LEVEL;
     options->bundle_size = options->bundle_size ? options->bundle_size : DEFAULT_BUNDLE_SIZE;
     options->threads = options->threads ? options->threads : haul__core_count();
@@ -51,12 +54,13 @@ static bool run(haul__pack *pack, haul_pack_result *result) {
         result->input_bytes += HAUL__ITEMS(pack->inputs, haul__input)[i].size;
     pack->bytes = pack->options.loose ? result->input_bytes : 0;
     if (!haul__pack_write_bundles(pack) ||
-        (pack->is_release && !haul__pack_finish_release(pack, &result->output_bytes)))
+        (pack->is_release && (!haul__pack_plan_update(pack) || !haul__pack_write_bundles(pack) ||
+                              !haul__pack_finish_release(pack, &result->output_bytes))))
         return false;
     result->bundles = HAUL__COUNT(pack->bundles, haul__planned);
     for (size_t i = 0; i < result->bundles; i++)
         result->output_bytes += HAUL__ITEMS(pack->bundles, haul__planned)[i].size;
-    return true;
+    return !pack->options.prune || haul__pack_prune(pack, result);
 }
 
 bool haul_pack(const char *folder, const char *output, const haul_pack_options *options, haul_pack_result *result,

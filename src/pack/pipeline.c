@@ -132,7 +132,7 @@ bool haul__pack_write_bundles(haul__pack *pack) {
     bool ok = true;
     for (size_t i = 0; ok && i < HAUL__COUNT(pack->bundles, haul__planned); i++) {
         haul__planned *bundle = &HAUL__ITEMS(pack->bundles, haul__planned)[i];
-        ok = haul__writer_measure(pack, bundle) && cut_into_units(&self, bundle);
+        ok = bundle->file || (haul__writer_measure(pack, bundle) && cut_into_units(&self, bundle));
     }
     haul__mutex_init(&self.mutex);
     haul__condition_init(&self.moved);

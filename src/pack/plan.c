@@ -10,7 +10,7 @@
 
 enum { LONGEST_NAME = 200 };
 
-static bool add_bundle(haul__pack *pack, const char *name, haul__input *const *inputs, size_t count) {
+bool haul__pack_add_bundle(haul__pack *pack, const char *name, haul__input *const *inputs, size_t count) {
     const haul_allocator *allocator = &pack->allocator;
     haul__planned bundle = {.name = haul__arena_text(allocator, &pack->arena, name),
                             .inputs = haul__arena_alloc(allocator, &pack->arena, count * sizeof(void *)),
@@ -57,7 +57,7 @@ static bool follow_rule(haul__pack *pack, const haul__catalog_bundle *rule, haul
         if (!kept || inputs[kept - 1] != inputs[i])
             inputs[kept++] = inputs[i];
     }
-    return add_bundle(pack, rule->name, inputs, kept);
+    return haul__pack_add_bundle(pack, rule->name, inputs, kept);
 }
 
 static uint64_t weight_of(const haul__input *input) {
@@ -85,7 +85,12 @@ static bool add_own_bundle(haul__pack *pack, haul__input *const *inputs, size_t 
     const char *leaf = haul__name_leaf(folder);
     (void)snprintf(name, sizeof name, "%.40s-%.6s", *leaf && strlen(leaf) <= 40 ? leaf : "assets",
                    haul__hash_hex(haul__hash_of(first, strlen(first))).text);
-    return add_bundle(pack, name, inputs, count);
+    return haul__pack_add_bundle(pack, name, inputs, count);
+}
+
+/* Of the file or folder that starts after a cut, whatever that folder holds. */
+static uint64_t hash_after_cut(const char *name, size_t shared) {
+    return haul__hash64(name, shared + 1 + strcspn(name + shared + 1, "/"), 0);
 }
 
 /* Cuts between the most distant folders that leave both sides a fair size. Among equals a hash of the name decides,
@@ -97,10 +102,9 @@ static size_t best_cut(const haul__pack *pack, haul__input *const *inputs, size_
         before += weight_of(inputs[i - 1]);
         uint64_t smaller = HAUL__MIN(before, total - before);
         size_t depth;
-        shared_folders(inputs[i - 1]->name, inputs[i]->name, &depth);
-        uint64_t score = smaller < least
-                             ? UINT64_MAX - 1 - smaller
-                             : (uint64_t)depth << 48 | haul__hash64(inputs[i]->name, strlen(inputs[i]->name), 0) >> 16;
+        size_t shared = shared_folders(inputs[i - 1]->name, inputs[i]->name, &depth);
+        uint64_t score = smaller < least ? UINT64_MAX - 1 - smaller
+                                         : (uint64_t)depth << 48 | hash_after_cut(inputs[i]->name, shared) >> 16;
         if (score < best_score) {
             best_score = score;
             best = i;
@@ -138,7 +142,7 @@ bool haul__pack_plan(haul__pack *pack) {
     }
     haul__input **rest = HAUL__ITEMS(chosen, haul__input *);
     ok = ok && (pack->is_release ? split(pack, rest, HAUL__COUNT(chosen, void *))
-                                 : add_bundle(pack, "", rest, HAUL__COUNT(chosen, void *)));
+                                 : haul__pack_add_bundle(pack, "", rest, HAUL__COUNT(chosen, void *)));
     haul__buffer_free(&pack->allocator, &chosen);
     return ok;
 }

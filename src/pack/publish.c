@@ -1,6 +1,6 @@
 /* Puts files into the output without harming what is there. A release's files are named by their content, and
  * haul.json comes last, so the previous release stays whole until that one rename. */
-#include "pack/job.h"
+#include "pack/existing.h"
 
 #include "archive/frames.h"
 #include "base/error.h"
@@ -12,50 +12,34 @@
 /* Much of an index is hashes, so slower levels gain little. */
 enum { INDEX_LEVEL = 3 };
 
-static bool is_our_bundle(haul__pack *pack) {
-    haul__os_file file;
-    haul__os_info info;
-    if (!haul__os_open(pack->output, &file, &info, NULL))
-        return false;
-    /* The index's first page tells, and this much holds it. */
-    uint8_t head[2 * 4096];
-    size_t size = sizeof head;
-    bool ok = haul__os_read_at(file, 0, head, &size, NULL);
-    haul__os_close(file);
-    haul_bytes bytes = {head, size, NULL};
-    haul__medium medium = haul__medium_of(&bytes);
-    medium.size = info.size;
-    haul__index_place place;
-    haul__index index;
-    if (!ok || !haul__index_locate(head, size, &place) ||
-        !haul__index_open(&index, &pack->allocator, &medium, place, NULL))
-        return false;
-    ok = haul__index_describes(&index, info.size);
-    haul__index_close(&index);
-    return ok;
-}
-
-static bool is_our_catalog(haul__pack *pack, const char *path) {
-    haul_bytes text;
-    haul__catalog catalog = {0};
-    bool ok = haul__read_whole(&pack->allocator, path, &text, NULL) &&
-              haul__catalog_parse(&pack->allocator, &text, path, &catalog, NULL) && catalog.index;
-    haul__catalog_free(&pack->allocator, &catalog);
-    haul_bytes_release(&text);
-    return ok;
-}
-
 static bool fail_foreign(haul__pack *pack, const char *path) {
     return haul__fail(&pack->error, HAUL_ERROR_EXISTS,
                       "%s is there already, and is not as haul pack wrote it; move it away, or choose another output",
                       path);
 }
 
+static bool read_previous_catalog(haul__pack *pack, const char *path) {
+    haul_bytes text;
+    haul__catalog catalog = {0};
+    haul_error error = {0};
+    bool is_ours = haul__read_whole(&pack->allocator, path, &text, &error) &&
+                   haul__catalog_parse(&pack->allocator, &text, path, &catalog, &error) && catalog.index;
+    if (is_ours)
+        pack->previous_index = haul__arena_text(&pack->allocator, &pack->arena, haul__name_leaf(catalog.index));
+    haul__catalog_free(&pack->allocator, &catalog);
+    haul_bytes_release(&text);
+    if (!is_ours && error.code != HAUL_ERROR_MEMORY)
+        return fail_foreign(pack, path);
+    return pack->previous_index || haul__fail_memory(&pack->error);
+}
+
 bool haul__pack_check_output(haul__pack *pack) {
     char path[HAUL_LOCATOR_MAX];
     haul__os_info info;
+    bool is_ours;
     if (!pack->is_release)
-        return !haul__os_stat(pack->output, &info, NULL) || is_our_bundle(pack) || fail_foreign(pack, pack->output);
+        return !haul__os_stat(pack->output, &info, NULL) ||
+               (haul__is_our_bundle(pack, pack->output, &is_ours) && (is_ours || fail_foreign(pack, pack->output)));
     const char *inside = haul__name_below(pack->folder, pack->output);
     if (inside && (!*inside || haul__name_below(inside, HAUL__LOOSE_FOLDER)))
         return haul__fail(&pack->error, HAUL_ERROR_EXISTS, "%s is the input; choose another folder for the output",
@@ -65,7 +49,7 @@ bool haul__pack_check_output(haul__pack *pack) {
     if (info.kind != HAUL__OS_FOLDER)
         return fail_foreign(pack, pack->output);
     return haul__path_join(pack->output, HAUL__CATALOG_NAME, path, &pack->error) &&
-           (!haul__os_stat(path, &info, NULL) || is_our_catalog(pack, path) || fail_foreign(pack, path));
+           (!haul__os_stat(path, &info, NULL) || read_previous_catalog(pack, path));
 }
 
 static bool has_same_bytes(const haul__os_draft *draft, const char *path) {
@@ -185,11 +169,11 @@ static bool compress_index(haul__pack *pack, const haul__buffer *index, haul__bu
 bool haul__pack_finish_release(haul__pack *pack, uint64_t *written) {
     haul__buffer index = {0}, packed = {0}, catalog = {0};
     haul__hash id = {0};
-    char name[64], packed_name[sizeof name + sizeof ".zst"];
+    char *name = pack->index_file, *packed_name = pack->packed_index_file;
     bool ok = (!pack->options.loose || publish_all_loose(pack, written)) && make_index(pack, &index, &id) &&
               compress_index(pack, &index, &packed);
-    (void)snprintf(name, sizeof name, "index-%s.bin", haul__hash_hex(id).text);
-    (void)snprintf(packed_name, sizeof packed_name, "%s.zst", name);
+    (void)snprintf(name, sizeof pack->index_file, "index-%s.bin", haul__hash_hex(id).text);
+    (void)snprintf(packed_name, sizeof pack->packed_index_file, "index-%s.bin.zst", haul__hash_hex(id).text);
     ok = ok &&
          (haul__catalog_write_release(&pack->allocator, &pack->catalog, name, packed_name, &catalog) ||
           haul__fail_memory(&pack->error)) &&
