@@ -149,6 +149,19 @@ typedef struct haul_bind_options {
 bool haul_bind(haul_store *store, const char *scheme, const char *source, const haul_bind_options *options,
                haul_error *error);
 
+typedef struct haul_mount_options {
+    const char *prefix; /* the folder of the tree where its files appear; default: the root */
+    bool immutable;
+} haul_mount_options;
+
+/** Lays a folder, URL or archive over the Local and the earlier mounts, so that its files win. Live Assets that it now
+ *  serves are loaded again. It does not wait for the network. Thread: any. */
+bool haul_mount(haul_store *store, const char *source, const haul_mount_options *options, haul_error *error);
+
+/** Takes away the latest mount of `source`. Live Assets that it served are loaded again; one that is now missing gets a
+ *  failed event and keeps its value. Thread: any. */
+bool haul_unmount(haul_store *store, const char *source, haul_error *error);
+
 typedef struct haul_bundle_options {
     const char *name;          /* default: its Locator */
     uint64_t size;             /* for choosing the smallest; 0 is unknown */

@@ -129,7 +129,7 @@ haul__asset *haul__asset_acquire(haul_store *store, const haul__wish *wish) {
         return asset;
     }
     asset->never_bundles = wish->never_bundles;
-    if (haul__load_start(store, asset, wish, false))
+    if (haul__load_start(store, asset, wish, HAUL__NEWS_REBUILD))
         return asset;
     haul__asset_release(store, asset);
     return NULL;
@@ -218,7 +218,7 @@ void haul__asset_release(haul_store *store, haul__asset *asset) {
     if (asset->load) {
         /* What was built from it was counting on that reload. */
         if (asset->result)
-            haul__tell(store, asset, asset->load->rechecks ? HAUL__NEWS_RECHECK : HAUL__NEWS_REBUILD);
+            haul__tell(store, asset, haul__load_reasons(asset->load));
         else
             haul__tell(store, asset, HAUL__NEWS_TOUCHED);
         asset->is_stale |= asset->result != NULL;

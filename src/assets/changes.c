@@ -2,6 +2,7 @@
 #include "assets/store.h"
 
 #include "base/names.h"
+#include "sources/mounts.h"
 #include "sources/redirect.h"
 
 static size_t external_length(const char *key) {
@@ -85,10 +86,12 @@ static bool may_differ_now(haul_store *store, const haul__asset *asset, const ha
     haul__address address;
     if (!reads_itself(asset) ||
         !haul__address_resolve(&store->sources, store->sources.local, asset->key, &address, NULL) ||
-        address.source != source)
+        address.source != (source->layer ? store->sources.local : source))
+        return false;
+    const haul__load *result = asset->result;
+    if (result && !asset->load && result->layer > source->layer)
         return false;
     /* Unless files are watched, only the catalog is new, and with it the aliases. */
-    const haul__load *result = asset->result;
     if (!source->is_watched)
         return result && !asset->load && haul__known_alias(&address);
     return !result || asset->failure || result->bundle || result->is_renamed || haul__known_alias(&address);
@@ -99,5 +102,35 @@ void haul__assets_recatalogued(haul__sources *sources, haul__source *source) {
     for (haul__map_node *node = NULL; (node = haul__map_walk(&store->assets, node));)
         if (may_differ_now(store, (haul__asset *)node, source))
             haul__tell(store, (haul__asset *)node, HAUL__NEWS_RECHECK);
+    haul__settle(store);
+}
+
+static unsigned news_of_remounting(haul_store *store, const haul__asset *asset, haul__source *layer) {
+    const haul__load *result = asset->result;
+    if (!reads_itself(asset))
+        return 0;
+    if (layer->is_void) {
+        const haul__load *load = asset->load ? asset->load : asset->failure;
+        bool is_served = (result && result->layer == layer->layer) ||
+                         (load && (load->fetch ? load->fetch->source->layer : load->layer) == layer->layer);
+        return is_served ? HAUL__NEWS_REBUILD : 0;
+    }
+    haul__address address;
+    char name[HAUL_LOCATOR_MAX];
+    if ((result && !result->layer) ||
+        !haul__address_resolve(&store->sources, store->sources.local, asset->key, &address, NULL) ||
+        address.source != store->sources.local)
+        return 0;
+    haul__address_name(&address, name);
+    return address.is_id || haul__layer_may_hold(layer, name, false) ? HAUL__NEWS_REROUTE : 0;
+}
+
+void haul__assets_remounted(haul__sources *sources, haul__source *layer) {
+    haul_store *store = HAUL__CONTAINER(sources, haul_store, sources);
+    for (haul__map_node *node = NULL; (node = haul__map_walk(&store->assets, node));) {
+        unsigned news = news_of_remounting(store, (haul__asset *)node, layer);
+        if (news)
+            haul__tell(store, (haul__asset *)node, news);
+    }
     haul__settle(store);
 }

@@ -1,6 +1,8 @@
 /* A load's way from its loader to the program, on the owner's thread, and its end. */
 #include "assets/store.h"
 
+#include "base/error.h"
+
 void haul__load_set_error(haul__load *load, const haul_error *error) {
     if (!load->error)
         load->error = haul__alloc(load->store->allocator, sizeof *load->error);
@@ -9,7 +11,7 @@ void haul__load_set_error(haul__load *load, const haul_error *error) {
 }
 
 const haul_error *haul__load_error(const haul__load *load) {
-    static const haul_error exhausted = {HAUL_ERROR_MEMORY, "out of memory; release some assets and try again"};
+    static const haul_error exhausted = {HAUL_ERROR_MEMORY, HAUL__OUT_OF_MEMORY};
     return load && load->error ? load->error : &exhausted;
 }
 

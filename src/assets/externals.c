@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "sources/listing.h"
+#include "sources/mounts.h"
 
 #include <limits.h>
 
@@ -128,6 +129,18 @@ bool haul_bind(haul_store *store, const char *scheme, const char *source, const 
     return leave(store, haul__sources_bind(&store->sources, scheme, source, options ? options : &(haul_bind_options){0},
                                            &cause)) ||
            haul__fail(error, cause.code, "%s", cause.message);
+}
+
+bool haul_mount(haul_store *store, const char *source, const haul_mount_options *options, haul_error *error) {
+    haul_error cause = {0};
+    haul__lock(store->scheduler);
+    return leave(store, haul__mount(&store->sources, source, options ? options : &(haul_mount_options){0}, &cause)) ||
+           haul__fail(error, cause.code, "%s", cause.message);
+}
+
+bool haul_unmount(haul_store *store, const char *source, haul_error *error) {
+    haul__lock(store->scheduler);
+    return leave(store, haul__unmount(&store->sources, source, error));
 }
 
 bool haul_add_bundle(haul_store *store, const char *locator, const haul_bundle_options *options, haul_error *error) {

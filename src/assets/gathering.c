@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "sources/listing.h"
+#include "sources/mounts.h"
 #include "sources/redirect.h"
 
 #include <stdio.h>
@@ -18,6 +19,8 @@ typedef struct haul__gathering {
     haul_load_options options;
     haul__lister *lister;
     haul_listing listing;
+    haul__source *layer; /* whose catalog is asked for the tag */
+    bool has_asked_catalog;
     const haul__patterns *tagged;
     size_t next;
     haul__arena arena;
@@ -48,9 +51,12 @@ static void load_some(haul__job *job) {
     for (size_t count = 0; ok && count < LOADS_AT_ONCE && self->next < total; count++, self->next++) {
         const char *locator =
             self->next < tagged ? self->tagged->items[self->next] : self->listing.locators[self->next - tagged];
-        if (self->next >= tagged || !haul__is_pattern(locator))
-            ok = haul__group_load_one(self->store, self->group, locator, &self->options) ||
-                 haul__fail_memory(&self->group->error);
+        char whole[HAUL_LOCATOR_MAX];
+        if (self->next < tagged && haul__is_pattern(locator))
+            continue;
+        ok = (self->next >= tagged || haul__layer_locator(self->layer, locator, whole, &self->group->error)) &&
+             (haul__group_load_one(self->store, self->group, self->next < tagged ? whole : locator, &self->options) ||
+              haul__fail_memory(&self->group->error));
     }
     if (ok && self->next < total)
         haul__job_queue(self->store->scheduler, job);
@@ -70,8 +76,13 @@ static void on_listed(void *owner, haul_listing *listing, const haul_error *erro
 }
 
 static bool list(gathering *self, const haul__address *address, const haul__patterns *filter) {
-    self->lister = haul__listing_start(
-        address, &(haul__listing_options){HAUL__LANE_ROUTE, self->options.priority, false, filter, on_listed, self});
+    self->lister =
+        haul__listing_start(address, &(haul__listing_options){.lane = HAUL__LANE_ROUTE,
+                                                              .priority = self->options.priority,
+                                                              .filter = filter,
+                                                              .filter_folder = filter ? self->layer->folder : NULL,
+                                                              .on_end = on_listed,
+                                                              .owner = self});
     return self->lister || haul__fail_memory(&self->group->error);
 }
 
@@ -95,26 +106,38 @@ static bool list_matches(gathering *self) {
     }
     folder[length ? length - 1 : 0] = 0;
     haul__address address;
-    return haul__address_of_name(self->store->sources.local, folder, &address, &self->group->error) &&
+    haul__sources *sources = &self->store->sources;
+    haul_error *error = &self->group->error;
+    return haul__address_of_name(sources->local, folder, &address, error) &&
+           haul__layer_locator(self->layer, address.key, folder, error) &&
+           haul__address_resolve(sources, sources->local, folder, &address, error) &&
            list(self, &address, self->tagged);
 }
 
+/* The highest layer that has the tag says what it means. */
 static void find_tag(haul__job *job) {
     gathering *self = HAUL__CONTAINER(job, gathering, job);
-    haul__source *local = self->store->sources.local;
+    haul__source *layer = self->layer;
     haul_error *error = &self->group->error;
-    if (!self->next++)
-        haul__source_want_catalog(local);
-    haul__step step = haul__source_await(local, job, "", error);
+    if (!self->has_asked_catalog)
+        haul__source_want_catalog(layer);
+    self->has_asked_catalog = true;
+    haul__step step = haul__source_await(layer, job, "", error);
     if (step == HAUL__STEP_PARKED)
         return;
-    self->next = 0;
-    const haul__map *tags = &local->edition->catalog.tags;
+    const haul__map *tags = &layer->edition->catalog.tags;
     const haul__catalog_name *tag =
         step == HAUL__STEP_DONE ? (haul__catalog_name *)haul__named_closest(tags, self->name) : NULL;
+    if (step == HAUL__STEP_DONE && layer->layer > HAUL__LOCAL_LAYER &&
+        !haul__named_next_alike(tags, self->name, NULL)) {
+        self->layer = haul__layer_under(layer->sources, layer->layer);
+        self->has_asked_catalog = false;
+        haul__job_queue(self->store->scheduler, job);
+        return;
+    }
     if (step == HAUL__STEP_DONE && !tag) {
-        haul__fail_unknown_name(local, tags, "tag", self->name, error);
-        haul__source_note_failure(local, "");
+        haul__fail_unknown_name(layer, tags, "tag", self->name, error);
+        haul__source_note_failure(layer, "");
     }
     self->tagged = tag ? &tag->files : NULL;
     if (!tag || !list_matches(self))
@@ -134,6 +157,7 @@ static haul_group start(haul_store *store, const char *name, bool is_tag, const 
         self->job = haul__job_make(store->scheduler, find_tag, HAUL__LANE_DELIVER, self->options.priority);
         self->store = store;
         self->group = group;
+        self->layer = haul__layer_under(&store->sources, HAUL__ABOVE_ALL);
         group->gathering = self;
         if (!is_resolved)
             group->error = refusal;

@@ -25,6 +25,9 @@ static void compare_bytes(haul__job *job) {
 static void on_fetched(void *owner, const haul__fetched *fetched) {
     haul__load *ghost = owner;
     ghost->fetch = NULL;
+    if (fetched->is_unchanged && fetched->layer == ghost->layer)
+        return;
+    ghost->layer = fetched->layer;
     if (fetched->error || ghost->is_renamed != (fetched->redirect != NULL) ||
         (fetched->redirect && (!ghost->edges || strcmp(ghost->edges->to->key, fetched->redirect->key) != 0))) {
         report_change(ghost);
@@ -41,11 +44,13 @@ static void on_fetched(void *owner, const haul__fetched *fetched) {
 static bool start_check(haul__load *ghost) {
     haul__sources *sources = &ghost->store->sources;
     haul__address address;
-    if ((ghost->is_renamed || !haul__hash_equal(ghost->hash, no_hash)) &&
+    uint32_t served_by = ghost->asset->may_have_changed ? 0 : ghost->layer;
+    if ((served_by || ghost->is_renamed || !haul__hash_equal(ghost->hash, no_hash)) &&
         haul__address_resolve(sources, sources->local, ghost->asset->key, &address, NULL))
         ghost->fetch = haul__fetch_start(&address, &(haul__fetch_options){.lane = HAUL__LANE_ROUTE,
                                                                           .never_bundles = ghost->asset->never_bundles,
                                                                           .known = ghost->hash,
+                                                                          .served_by = served_by,
                                                                           .on_end = on_fetched,
                                                                           .owner = ghost});
     return ghost->fetch != NULL;
@@ -53,12 +58,13 @@ static bool start_check(haul__load *ghost) {
 
 static haul__load *ghost_of(haul_store *store, haul__asset *asset) {
     const haul__load *result = asset->result;
-    haul__load *ghost = result && (result->edges || store->sources.watcher) ? haul__load_create(store, asset) : NULL;
+    haul__load *ghost = result ? haul__load_create(store, asset) : NULL;
     if (!ghost)
         return NULL;
     ghost->hash = result->hash;
     ghost->is_renamed = result->is_renamed;
     ghost->bundle = result->bundle;
+    ghost->layer = result->layer;
     for (const haul__edge *edge = result->edges; edge; edge = edge->next)
         if (edge->kind != HAUL__EDGE_DEPENDS && edge->kind != HAUL__EDGE_REFUSED)
             haul__edge_add_weak(ghost, edge->to, HAUL__EDGE_NEEDS);

@@ -219,12 +219,13 @@ static void pass_down(haul_store *store, const haul__asset *asset, const haul__l
 static void reload(haul_store *store, haul__asset *asset, unsigned news) {
     if (asset->slot) {
         if (!asset->is_program_alias && asset->is_named && !store->is_closing)
-            haul__load_restart(store, asset, !(news & HAUL__NEWS_REBUILD));
+            haul__load_restart(store, asset, news & HAUL__NEWS_RELOADS);
         return;
     }
     /* Nobody holds it, so it is only dropped; but what was built from it has to be built again. */
     asset->is_stale = true;
     asset->is_doubted = !(news & HAUL__NEWS_REBUILD);
+    asset->may_have_changed |= (news & HAUL__NEWS_RELOADS) != HAUL__NEWS_REROUTE;
     if (asset->shelf == HAUL__CACHED || asset->is_doubted)
         haul__asset_shelve(store, asset, HAUL__UNUSED);
     if (asset->is_doubted || asset->visited_in == store->search)
@@ -239,7 +240,7 @@ static void reload(haul_store *store, haul__asset *asset, unsigned news) {
 
 static void act_on_wishes(haul_store *store, haul__asset *asset, unsigned news) {
     bool retries_itself = (news & HAUL__NEWS_RETRY) && !asset->shown && asset->failure && !asset->load && asset->slot;
-    if ((news & (HAUL__NEWS_RECHECK | HAUL__NEWS_REBUILD)) || retries_itself)
+    if ((news & HAUL__NEWS_RELOADS) || retries_itself)
         reload(store, asset, retries_itself ? HAUL__NEWS_REBUILD : news);
     if ((news & HAUL__NEWS_RAISED) && asset->load) {
         haul__job_raise(store->scheduler, &asset->load->job, asset->priority);

@@ -164,6 +164,7 @@ static void on_fetched(void *owner, const haul__fetched *fetched) {
         load->sharer = load;
         load->is_unchanged = fetched->is_unchanged;
         load->is_renamed = fetched->redirect != NULL;
+        load->layer = fetched->layer;
         if (fetched->error)
             haul__load_fail(load, fetched->error);
         else if (fetched->redirect)
@@ -184,24 +185,34 @@ static void on_progress(void *owner, uint64_t size, uint64_t arrived) {
     while ((load = load->sharer) != owner);
 }
 
+/* What a sibling knows of the External, unless that is about to be outdated. */
+static haul__load *current_load(const haul__asset *sibling) {
+    if (sibling->is_stale || (sibling->news & HAUL__NEWS_RELOADS))
+        return NULL;
+    return sibling->load ? sibling->load : sibling->failure ? NULL : sibling->result;
+}
+
 /* The same External as another type is read once: by joining that read, or from the bytes that it kept. */
-static bool share(haul__load *load, haul__hash known) {
+static bool share(haul__load *load, haul__hash known, uint32_t served_by) {
     const haul__asset *asset = load->asset;
     for (haul__asset *other = NULL; (other = haul__asset_sibling(load->store, asset, other));) {
-        haul__load *theirs = other->load ? other->load : other->failure ? NULL : other->result;
-        if (other == asset || !theirs || other->is_stale || (other->news & (HAUL__NEWS_RECHECK | HAUL__NEWS_REBUILD)))
+        haul__load *theirs = other == asset ? NULL : current_load(other);
+        if (!theirs)
             continue;
         if (theirs->fetch) {
             /* "Unchanged" must hold for all who share the answer. */
             if (!haul__hash_equal(theirs->fetch->options.known, known))
                 theirs->fetch->options.known = (haul__hash){0};
+            if (theirs->fetch->options.served_by != served_by)
+                theirs->fetch->options.served_by = 0;
             load->fetch = theirs->fetch;
             load->sharer = theirs->sharer;
             theirs->sharer = load;
             haul__fetch_raise(load->fetch, asset->priority);
             return true;
         }
-        if (theirs->bytes.owner) {
+        if (theirs->bytes.owner && !served_by) {
+            load->layer = theirs->layer;
             take_bytes(load, &theirs->bytes, theirs->is_running ? (haul__hash){0} : theirs->hash, theirs->bundle);
             return true;
         }
@@ -214,13 +225,13 @@ static bool follow_sniffed_type(haul__load *load) {
     const haul__asset *asset = load->asset;
     for (haul__asset *other = NULL;
          !asset->type && !asset->result && (other = haul__asset_sibling(load->store, asset, other));) {
-        const haul__load *theirs = other->load ? other->load : other->failure ? NULL : other->result;
-        if (other->type || other->is_stale || (other->news & (HAUL__NEWS_RECHECK | HAUL__NEWS_REBUILD)) || !theirs ||
-            !theirs->alias || theirs->is_renamed)
+        const haul__load *theirs = current_load(other);
+        if (other->type || !theirs || !theirs->alias || theirs->is_renamed)
             continue;
         const haul__asset *typed = theirs->alias->to;
         if (typed->type && strcmp(typed->key, asset->key) == 0) {
             load->hash = theirs->hash;
+            load->layer = theirs->layer;
             haul__load_redirect(load, asset->key, typed->type, asset->is_document);
             return true;
         }
@@ -251,12 +262,15 @@ static bool start_derived(haul__load *load, const haul__address *address) {
     return true;
 }
 
-bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *wish, bool rechecks) {
+bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *wish, unsigned reasons) {
     haul__load *load = asset->load = haul__load_create(store, asset);
     if (!load)
         return false;
     load->chooser = haul__chooser_retain(wish->chooser);
-    load->rechecks = rechecks && asset->shown && !asset->failure;
+    bool has_good_value = asset->shown && !asset->failure;
+    load->rechecks = has_good_value && reasons == HAUL__NEWS_RECHECK;
+    load->reroutes = has_good_value && reasons == HAUL__NEWS_REROUTE;
+    uint32_t served_by = load->reroutes ? asset->result->layer : 0;
     haul__hash known = load->rechecks ? asset->result->hash : (haul__hash){0};
     asset->is_derived = asset->is_stale = false;
     /* Most loads are first ones that concern nobody else. */
@@ -271,12 +285,13 @@ bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *w
         haul__load_fail(load, wish->refusal);
     } else if (store->has_aliases && haul__program_alias(store, asset->key, asset->key_length)) {
         haul__load_redirect(load, asset->key, NULL, false);
-    } else if (!start_derived(load, wish->address) && !follow_sniffed_type(load) && !share(load, known)) {
+    } else if (!start_derived(load, wish->address) && !follow_sniffed_type(load) && !share(load, known, served_by)) {
         load->fetch = haul__fetch_start(wish->address, &(haul__fetch_options){.priority = asset->priority,
                                                                               .lane = HAUL__LANE_ROUTE,
                                                                               .chooser = load->chooser,
                                                                               .never_bundles = asset->never_bundles,
                                                                               .known = known,
+                                                                              .served_by = served_by,
                                                                               .on_end = on_fetched,
                                                                               .on_progress = on_progress,
                                                                               .owner = load});
@@ -286,15 +301,15 @@ bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *w
     return true;
 }
 
-void haul__load_restart(haul_store *store, haul__asset *asset, bool rechecks) {
+void haul__load_restart(haul_store *store, haul__asset *asset, unsigned reasons) {
     haul__address address;
     haul_error refusal;
     haul__wish wish = {.chooser = asset->load ? haul__chooser_retain(asset->load->chooser) : NULL};
-    rechecks = rechecks && (!asset->load || asset->load->rechecks);
+    reasons |= asset->load ? haul__load_reasons(asset->load) : 0;
     if (asset->load)
         haul__load_cancel(asset->load);
     haul__wish_resolve(store, asset->key, asset->type, &wish, &address, &refusal);
-    if (!haul__load_start(store, asset, &wish, rechecks))
+    if (!haul__load_start(store, asset, &wish, reasons))
         haul__tell(store, asset, asset->shown ? HAUL__NEWS_RELOAD_FAILED : HAUL__NEWS_TOUCHED);
     haul__chooser_release(store->allocator, wish.chooser);
 }

@@ -34,6 +34,7 @@ static haul_store *create(const haul_options *options, haul_error *error) {
     store->allocator = &store->scheduler->allocator;
     store->sources.on_changed = haul__assets_changed;
     store->sources.on_recatalogued = haul__assets_recatalogued;
+    store->sources.on_remounted = haul__assets_remounted;
     store->idle_budget = options->asset_memory;
     store->update = 1;
     return store;

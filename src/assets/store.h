@@ -65,6 +65,8 @@ struct haul__load {
     bool is_part;                /* `make_fragment` makes it */
     bool is_renamed;             /* the Source said that its name means another */
     bool rechecks, is_unchanged; /* bytes that are as before change nothing */
+    bool reroutes;               /* nor does an answer from the same layer */
+    uint32_t layer;              /* of the tree, that answered; or 0 */
     atomic_bool is_cancelled;
 
     haul__fetch *fetch; /* while it waits for bytes */
@@ -127,7 +129,9 @@ typedef enum haul__news {
     HAUL__NEWS_RECHECK = 32, /* its bytes or its name's meaning may have changed */
     HAUL__NEWS_REBUILD = 64,
     HAUL__NEWS_RAISED = 128,
-    HAUL__NEWS_RETRY = 256
+    HAUL__NEWS_RETRY = 256,
+    HAUL__NEWS_REROUTE = 512, /* a new mount may hold its name */
+    HAUL__NEWS_RELOADS = HAUL__NEWS_RECHECK | HAUL__NEWS_REBUILD | HAUL__NEWS_REROUTE
 } haul__news;
 
 typedef enum haul__shelf { HAUL__ON_NO_SHELF, HAUL__UNUSED, HAUL__CACHED, HAUL__CHORES, HAUL__SHELF_COUNT } haul__shelf;
@@ -153,6 +157,7 @@ struct haul__asset {
     unsigned is_derived : 1; /* it reads no bytes itself */
     unsigned is_stale : 1;   /* it must not be revived */
     unsigned is_doubted : 1; /* nobody holds it, and its bytes may no longer be those that others were built from */
+    unsigned may_have_changed : 1; /* the doubt is of more than a new mount */
     unsigned never_bundles : 1, was_busy : 1, is_held : 1, is_modified : 1;
 
     /* Only the owner's thread changes these two, so it reads them without the lock. */
@@ -283,6 +288,7 @@ void haul__ghost_replace(haul_store *store, haul__asset *asset);
 /* changes.c */
 void haul__assets_changed(haul__sources *sources, const char *locator);
 void haul__assets_recatalogued(haul__sources *sources, haul__source *source);
+void haul__assets_remounted(haul__sources *sources, haul__source *layer);
 bool haul__instructed_add(haul_store *store, haul__asset *asset);
 void haul__instructed_remove(haul_store *store, haul__asset *asset);
 
@@ -318,9 +324,12 @@ bool haul__explain_failure(const haul__asset *asset, haul_error *error);
 
 /* load.c: from the start to the loader */
 haul__load *haul__load_create(haul_store *store, haul__asset *asset);
-/* False if memory ran out. With `rechecks`, bytes that are as before change nothing. */
-bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *wish, bool rechecks);
-void haul__load_restart(haul_store *store, haul__asset *asset, bool rechecks);
+/* False if memory ran out. `reasons` are among HAUL__NEWS_RELOADS, and say what may leave the Asset as it is. */
+bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *wish, unsigned reasons);
+void haul__load_restart(haul_store *store, haul__asset *asset, unsigned reasons);
+static inline unsigned haul__load_reasons(const haul__load *load) {
+    return load->rechecks ? HAUL__NEWS_RECHECK : load->reroutes ? HAUL__NEWS_REROUTE : HAUL__NEWS_REBUILD;
+}
 void haul__load_cancel(haul__load *load);
 /* Its inputs have ended. */
 void haul__load_resume(haul__load *load);

@@ -24,8 +24,8 @@ static inline bool haul__false(void) {
 
 /* For `return haul__fail(...)`. A macro, so that static analysis sees the false. */
 #define haul__fail(...) (haul__error_set(__VA_ARGS__), haul__false())
-#define haul__fail_memory(error) \
-    haul__fail(error, HAUL_ERROR_MEMORY, "out of memory; release some assets and try again")
+#define HAUL__OUT_OF_MEMORY "out of memory; release some assets and try again"
+#define haul__fail_memory(error) haul__fail(error, HAUL_ERROR_MEMORY, HAUL__OUT_OF_MEMORY)
 
 /* Puts "`context`: " before the message. */
 void haul__error_prefix(haul_error *error, const char *context);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "sources/fetch.h"
+#include "sources/mounts.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@ void haul__edition_free(const haul_allocator *allocator, haul__edition *edition)
 }
 
 static void adopt_draft(haul__source *source) {
+    haul__layer_doubt(source);
     source->draft->older = source->edition;
     source->edition = source->draft;
     source->draft = NULL;

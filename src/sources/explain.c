@@ -21,6 +21,16 @@ bool haul__fetch_is_missing(const haul__fetch *fetch) {
     return !fetch->is_indexed && code_of(fetch) == HAUL_ERROR_NOT_FOUND;
 }
 
+bool haul__fetch_is_withheld(const haul__fetch *fetch) {
+    int code = code_of(fetch);
+    const haul__attempt *attempts = HAUL__ITEMS(fetch->attempts, haul__attempt);
+    for (size_t i = 0; i < HAUL__COUNT(fetch->attempts, haul__attempt); i++)
+        if (attempts[i].bundle && attempts[i].error.code != HAUL_ERROR_NOT_FOUND)
+            return false;
+    return fetch->source->port->protocol.remote && !fetch->is_indexed &&
+           (code == HAUL_ERROR_DENIED || code == HAUL_ERROR_WEB_PAGE);
+}
+
 static void describe_attempt(const haul__fetch *fetch, const haul__attempt *attempt, bool is_alone, char *out,
                              size_t capacity) {
     char text[2 * sizeof attempt->error.message];
@@ -81,5 +91,7 @@ void haul__fetch_explain(const haul__fetch *fetch, haul_error *error) {
             haul__lock(source->sources->scheduler);
         }
     }
-    haul__error_set(error, error->code, "%s%s", error->message, answer);
+    bool has_mounts =
+        source == source->sources->local && source->sources->mounts.stack.size && error->code == HAUL_ERROR_NOT_FOUND;
+    haul__error_set(error, error->code, "%s%s%s", has_mounts ? "no mount has it, and " : "", error->message, answer);
 }

@@ -1,9 +1,11 @@
 #include "sources/fetch.h"
 
 #include "base/error.h"
+#include "base/names.h"
 #include "sources/choice.h"
 #include "sources/download.h"
 #include "sources/explain.h"
+#include "sources/mounts.h"
 #include "sources/redirect.h"
 
 #include <limits.h>
@@ -33,7 +35,15 @@ static void destroy(haul__fetch *fetch) {
     haul__pool_give(&fetch->source->sources->fetches, fetch, fetch->size);
 }
 
-static progress end(haul__fetch *fetch, const haul__fetched *fetched) {
+static progress end(haul__fetch *fetch, haul__fetched *fetched) {
+    haul__address respelt;
+    haul__fetched redirected;
+    if (*fetch->source->folder && !fetched->error && !fetched->redirect && !fetched->is_unchanged &&
+        haul__respell_prefix(fetch, &respelt)) {
+        redirected = (haul__fetched){.redirect = &respelt};
+        fetched = &redirected;
+    }
+    fetched->layer = fetch->source->layer;
     if (!fetch->is_cancelled)
         fetch->options.on_end(fetch->options.owner, fetched);
     return ENDED;
@@ -49,6 +59,30 @@ static progress follow(haul__fetch *fetch, haul__step step, const haul__address 
     return step == HAUL__STEP_DONE ? end(fetch, &(haul__fetched){.redirect = target}) : fail(fetch, error);
 }
 
+/* Goes on to the next layer down that may hold the name. */
+static progress descend(haul__fetch *fetch, uint32_t below) {
+    haul__sources *sources = fetch->source->sources;
+    haul__source *layer = fetch->source =
+        fetch->is_id ? haul__layer_under(sources, below) : haul__layer_for(sources, fetch->name, below);
+    if (layer->layer == fetch->options.served_by)
+        return end(fetch, &(haul__fetched){.is_unchanged = true});
+    fetch->ticket.wanted.name = fetch->name;
+    fetch->path_at = 0;
+    if (*layer->folder && !fetch->is_id) {
+        fetch->ticket.wanted.name = haul__name_below_like(fetch->name, layer->folder);
+        for (const char *at = fetch->name; at < fetch->ticket.wanted.name; at++)
+            if (*at == '/')
+                fetch->path_at += (uint32_t)strcspn(fetch->text + fetch->path_at, "/") + 1;
+    }
+    fetch->attempts.size = fetch->ticket.variants.size = fetch->reported = 0;
+    fetch->needs_layer = fetch->has_asked_catalog = fetch->has_chosen = false;
+    return GO_ON;
+}
+
+static bool has_layer_below(const haul__fetch *fetch) {
+    return fetch->source->layer > HAUL__LOCAL_LAYER && !fetch->options.is_catalog;
+}
+
 static progress give_up(haul__fetch *fetch) {
     haul_error error;
     haul__address target;
@@ -61,6 +95,8 @@ static progress give_up(haul__fetch *fetch) {
         is_missing && !fetch->options.is_catalog ? haul__find_variant(fetch, &target, &error) : HAUL__STEP_AGAIN;
     if (step != HAUL__STEP_AGAIN)
         return follow(fetch, step, &target, &error);
+    if (has_layer_below(fetch) && (is_missing || haul__fetch_is_withheld(fetch)))
+        return descend(fetch, fetch->source->layer);
     haul__fetch_explain(fetch, &error);
     return fail(fetch, &error);
 }
@@ -149,7 +185,9 @@ static void on_loose_end(haul__transfer *transfer) {
 
 static bool loose_locator(const haul__fetch *fetch, char *locator, haul_error *error) {
     if (!fetch->is_indexed)
-        return haul__source_locator(fetch->source, (haul_span){fetch->text, fetch->request_length}, locator, error);
+        return haul__source_locator(fetch->source,
+                                    (haul_span){fetch->text + fetch->path_at, fetch->request_length - fetch->path_at},
+                                    locator, error);
     char name[sizeof HAUL__LOOSE_FOLDER + sizeof(haul__hex)];
     (void)snprintf(name, sizeof name, HAUL__LOOSE_FOLDER "/%s", haul__hash_hex(fetch->indexed.hash).text);
     return haul__source_name_locator(fetch->source, name, locator, error);
@@ -231,6 +269,8 @@ static progress route(haul__fetch *fetch) {
     haul__job *job = &fetch->ticket.job;
     haul_error error;
     bool is_catalog = fetch->options.is_catalog;
+    if (fetch->needs_layer)
+        return descend(fetch, HAUL__ABOVE_ALL);
     if (!fetch->has_asked_catalog && (fetch->is_id || *fetch->source->sources->preferences.data))
         fetch->has_asked_catalog = haul__source_want_catalog(fetch->source);
     haul__step step = is_catalog ? HAUL__STEP_DONE : haul__source_await(fetch->source, job, name_of(fetch), &error);
@@ -240,6 +280,8 @@ static progress route(haul__fetch *fetch) {
     if (!is_catalog && (fetch->is_id || fetch->edition->catalog.aliases.count)) {
         haul__address target;
         step = haul__find_alias(fetch, &target, &error);
+        if (step == HAUL__STEP_FAILED && fetch->is_id && error.code == HAUL_ERROR_NOT_FOUND && has_layer_below(fetch))
+            return descend(fetch, fetch->source->layer);
         if (step != HAUL__STEP_AGAIN)
             return follow(fetch, step, &target, &error);
     }
@@ -247,6 +289,8 @@ static progress route(haul__fetch *fetch) {
     haul__choice choice = haul__choose(fetch, is_owners || job->lane == HAUL__LANE_CALLER, &error);
     if (choice == HAUL__CHOICE_FAILED)
         return fail(fetch, &error);
+    if (fetch->is_indexed && is_known(fetch, &fetch->indexed))
+        return end(fetch, &(haul__fetched){.is_unchanged = true});
     if (fetch->is_indexed && fetch->options.is_stat)
         return end(fetch, &(haul__fetched){.info.size = fetch->indexed.size});
     if (fetch->is_indexed)
@@ -301,12 +345,14 @@ haul__fetch *haul__fetch_start(const haul__address *address, const haul__fetch_o
     fetch->options = *options;
     fetch->source = address->source;
     fetch->named_host = address->named_host;
-    fetch->size = size;
-    fetch->request_length = request.length;
+    fetch->size = (uint32_t)size;
+    fetch->request_length = (uint32_t)request.length;
+    fetch->needs_layer =
+        address->source == sources->local && !options->is_catalog && (sources->mounts.stack.size || options->served_by);
     memcpy(fetch->text, request.text, request.length);
     if (!is_own_name)
         haul__address_name(address, fetch->text + request.length + 1);
-    fetch->ticket.wanted.name = is_own_name ? fetch->text : fetch->text + request.length + 1;
+    fetch->name = fetch->ticket.wanted.name = is_own_name ? fetch->text : fetch->text + request.length + 1;
     fetch->ticket.job = haul__job_make(sources->scheduler, run, options->lane, options->priority);
     fetch->ticket.on_progress = on_ticket_progress;
     fetch->ticket.needs_entry_only = options->is_stat;

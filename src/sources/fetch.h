@@ -10,6 +10,7 @@ typedef struct haul__fetched {
     haul_info info;
     haul__bundle *bundle;
     haul__hash hash; /* if an index gave one; otherwise zero */
+    uint32_t layer;  /* that gave the bytes or the redirect */
 
     /* At most one of these is set, in place of the above. */
     const haul_error *error;
@@ -40,7 +41,8 @@ typedef struct haul__fetch_options {
     haul__lane lane; /* HAUL__LANE_ROUTE moves on to others; any other stays */
     haul__chooser *chooser;
     bool never_bundles, is_stat, is_catalog;
-    haul__hash known; /* of bytes that the caller has, and does not want again; or zero */
+    haul__hash known;   /* of bytes that the caller has, and does not want again; or zero */
+    uint32_t served_by; /* the caller has this layer's answer, and wants only one from higher up; or 0 */
     /* Both run with the lock. `on_end` runs once unless the fetch is cancelled, and the fetch is gone after it. */
     void (*on_end)(void *owner, const haul__fetched *fetched);
     void (*on_progress)(void *owner, uint64_t size, uint64_t arrived);
@@ -57,19 +59,22 @@ typedef struct haul__attempt {
 typedef struct haul__fetch {
     haul__ticket ticket;
     haul__fetch_options options;
-    haul__source *source;
+    haul__source *source; /* in the tree, the layer that is being asked */
+    const char *name;     /* the ticket's is the end of this that lies inside the layer */
     haul__edition *edition;
     haul__transfer *transfer;
     haul__buffer attempts;
     size_t reported; /* how many attempts were told as fallbacks */
     bool is_id, has_asked_catalog;
+    bool needs_layer; /* it starts from the top of the tree */
     bool named_host, is_running, is_cancelled, has_chosen, goes_loose, has_loose_result;
     bool is_exhausted; /* memory ran out while noting an attempt */
     bool is_indexed;   /* the release has the name, and `indexed` is its first entry */
     haul__entry indexed;
     haul__fetched loose;
-    size_t size, request_length;
-    char text[]; /* the spelt path with its instructor, then the name if it differs */
+    uint32_t size, request_length;
+    uint32_t path_at; /* where the part of `text` starts that lies inside the layer */
+    char text[];      /* the spelt path with its instructor, then the name if it differs */
 } haul__fetch;
 
 /* Queued, and NULL if memory ran out. */

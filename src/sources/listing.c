@@ -1,90 +1,46 @@
 #include "sources/listing.h"
 
-#include "base/bytes.h"
 #include "base/error.h"
 #include "base/names.h"
 #include "sources/bundle.h"
+#include "sources/mounts.h"
+#include "sources/name_list.h"
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-typedef enum stage { OPENING, GATHERING, SURVEYING, FINISHING } stage;
+/* All but the last are gone through for each layer. */
+typedef enum stage { CHOOSING, OPENING, GATHERING, SURVEYING, ASKING, TAKING_LOOSE, FINISHING } stage;
 
 typedef struct haul__lister {
     haul__ticket ticket;
     haul__listing_options options;
     haul__sources *sources;
-    haul__source *source;
-    haul__edition *edition;
     stage stage;
     bool is_running, is_cancelled;
+    bool exists; /* some layer has the folder, if only empty */
+    haul__name_list names;
+    haul_error error;
+
+    /* The layer that is being listed. */
+    haul__source *source;
+    haul__edition *edition;
+    size_t count_before;
     haul__buffer bundles; /* of haul__bundle *: those that have to be looked into */
     size_t surveyed;
     int restarts;
     haul__transfer *transfer;
-    haul__buffer loose; /* names, each with its NUL */
+    haul__buffer loose;     /* names, each with its NUL */
+    haul__buffer spellings; /* the Locators of a missing folder's variants */
+    size_t spelling_at;
+    char loose_folder[HAUL_LOCATOR_MAX];
 
-    size_t count;
-    haul__buffer locators; /* each with its NUL */
-    haul__map hidden;      /* the names of bundles' files */
-    haul__arena arena;
-    haul_error error;
     haul__address address;
     char folder[HAUL_LOCATOR_MAX];
 } lister;
 
-static bool is_full(const lister *self) {
-    return self->options.wants_only_one && self->count;
-}
-
-static bool add(lister *self, const char *name) {
-    const haul__source *source = self->source;
-    const char *rest = haul__name_below(name, self->folder);
-    bool has_catalog = !source->is_root && !source->is_writable;
-    if (!rest ||
-        (*rest && ((has_catalog && strcmp(name, HAUL__CATALOG_NAME) == 0) || haul__named_find(&self->hidden, name))))
-        return true;
-    if (self->options.filter && !haul__patterns_match(self->options.filter, name))
-        return true;
-    size_t prefix = strlen(source->prefix), room_size = prefix + 3 * strlen(name) + 1;
-    char *room = haul__buffer_room(self->sources->allocator, &self->locators, room_size);
-    if (!room)
-        return haul__fail_memory(&self->error);
-    memcpy(room, source->prefix, prefix);
-    if (!haul_locator_escape((haul_span){name, strlen(name)}, room + prefix, room_size - prefix, &self->error))
-        return false;
-    self->locators.size += strlen(room) + 1;
-    self->count++;
-    return true;
-}
-
-static bool add_from_bundle(lister *self, const haul__bundle *bundle, const char *name) {
-    return (bundle && bundle->patterns.items && !haul__patterns_match(&bundle->patterns, name)) || add(self, name);
-}
-
-/* Names such as "a.txt" sort between the file "a" and what lies in "a/". */
-static bool add_indexed(lister *self, const haul__bundle *bundle, const haul__index_reader *reader) {
-    char start[HAUL_LOCATOR_MAX + 1], name[HAUL__NAME_MAX];
-    size_t length = (size_t)snprintf(start, sizeof start, "%s%s", self->folder, *self->folder ? "/" : "");
-    haul__entry entry;
-    uint32_t number;
-    if (!haul__index_find(reader, self->folder, &number, &entry) ||
-        (number != HAUL__NO_ENTRY && !add_from_bundle(self, bundle, self->folder)) ||
-        !haul__index_seek(reader, start, &number))
-        return false;
-    for (; number < reader->index->sections[HAUL__SECTION_ENTRIES].count && !is_full(self); number++) {
-        if (!haul__index_entry(reader, number, &entry, name))
-            return false;
-        if (strncmp(name, start, length) != 0)
-            break;
-        if (!add_from_bundle(self, bundle, name))
-            return false;
-    }
-    return true;
-}
-
 static bool add_contents(lister *self, haul__contents *contents) {
+    const haul__patterns *patterns = &contents->bundle->patterns;
     haul__medium medium = {0};
     if (!haul__contents_is_streamed(contents) && !haul__contents_acquire(contents, &medium, &self->error)) {
         if (!self->error.code && contents->bundle->contents == contents)
@@ -92,11 +48,12 @@ static bool add_contents(lister *self, haul__contents *contents) {
         return false;
     }
     haul__unlock(self->sources->scheduler);
-    bool ok = !contents->index ||
-              add_indexed(self, contents->bundle, &(haul__index_reader){contents->index, &medium, &self->error});
+    bool ok =
+        !contents->index || haul__name_list_add_index(&self->names, patterns,
+                                                      &(haul__index_reader){contents->index, &medium, &self->error});
     for (const haul__member *member = NULL;
-         ok && !is_full(self) && (member = haul__members_next(&contents->members, member));)
-        ok = add_from_bundle(self, contents->bundle, member->named.name);
+         ok && !haul__name_list_is_full(&self->names) && (member = haul__members_next(&contents->members, member));)
+        ok = haul__name_list_add(&self->names, patterns, member->named.name);
     bool has_changed = haul__contents_changed(contents, &medium);
     haul__lock(self->sources->scheduler);
     haul__contents_let_go(contents);
@@ -107,7 +64,7 @@ static bool add_contents(lister *self, haul__contents *contents) {
 }
 
 static haul__step survey(lister *self, haul__bundle *bundle) {
-    size_t count = self->count, size = self->locators.size;
+    size_t count = self->names.count, size = self->names.locators.size;
     if (!self->ticket.bundle)
         haul__ticket_attach(&self->ticket, bundle);
     self->error.code = HAUL_OK;
@@ -117,8 +74,8 @@ static haul__step survey(lister *self, haul__bundle *bundle) {
     bool ok = step == HAUL__STEP_DONE && add_contents(self, self->ticket.contents);
     /* Failing with no error means that the archive changed meanwhile. */
     if (!ok && !self->error.code) {
-        self->count = count;
-        self->locators.size = size;
+        self->names.count = count;
+        self->names.locators.size = size;
         if (++self->restarts <= 3)
             return HAUL__STEP_AGAIN;
         haul__error_set(&self->error, HAUL_ERROR_IO,
@@ -140,7 +97,7 @@ static haul__step survey(lister *self, haul__bundle *bundle) {
 
 static bool add_roster(lister *self, const haul__roster *roster) {
     for (haul__map_node *node = NULL; (node = haul__map_walk(&roster->listed, node));)
-        if (!add(self, ((haul__named *)node)->name))
+        if (!haul__name_list_add(&self->names, NULL, ((haul__named *)node)->name))
             return false;
     return !roster->searched.size ||
            haul__buffer_append(self->sources->allocator, &self->bundles, roster->searched.data,
@@ -156,23 +113,25 @@ static bool gather(lister *self) {
               haul__fail_memory(&self->error);
     if (ok && self->edition->has_index) {
         haul__unlock(self->sources->scheduler);
-        ok = add_indexed(self, NULL, &(haul__index_reader){&self->edition->index, NULL, &self->error});
+        ok = haul__name_list_add_index(&self->names, NULL,
+                                       &(haul__index_reader){&self->edition->index, NULL, &self->error});
         haul__lock(self->sources->scheduler);
     }
     return ok && add_roster(self, &self->edition->roster) && add_roster(self, &source->added);
 }
 
+/* The name of what `locator` leads to in the layer. */
+static bool name_inside(const lister *self, const char *locator, char *name) {
+    const char *path = haul__name_below(locator, self->source->root);
+    return path && haul_locator_unescape((haul_span){path, strcspn(path, "?")}, name, HAUL_LOCATOR_MAX, NULL);
+}
+
 static bool hide_bundle_files(lister *self) {
-    const haul_allocator *allocator = self->sources->allocator;
-    for (const haul__bundle *bundle = self->sources->bundles; bundle; bundle = bundle->next) {
-        const char *path =
-            bundle->source == self->source ? haul__name_below(bundle->locator, self->source->root) : NULL;
-        char name[HAUL_LOCATOR_MAX];
-        if (!path || !haul_locator_unescape((haul_span){path, strcspn(path, "?")}, name, sizeof name, NULL))
-            continue;
-        if (!haul__names_add(allocator, &self->arena, &self->hidden, name))
-            return haul__fail_memory(&self->error);
-    }
+    char name[HAUL_LOCATOR_MAX];
+    for (const haul__bundle *bundle = self->sources->bundles; bundle; bundle = bundle->next)
+        if (bundle->source == self->source && name_inside(self, bundle->locator, name) &&
+            !haul__name_list_hide(&self->names, name))
+            return false;
     return true;
 }
 
@@ -182,17 +141,19 @@ static void destroy(lister *self) {
     haul__ticket_detach(&self->ticket);
     haul__buffer_free(allocator, &self->bundles);
     haul__buffer_free(allocator, &self->loose);
-    haul__buffer_free(allocator, &self->locators);
-    haul__map_free(allocator, &self->hidden);
-    haul__arena_free(allocator, &self->arena);
+    haul__buffer_free(allocator, &self->spellings);
+    haul__name_list_free(&self->names);
     haul__free(allocator, self, sizeof *self);
 }
 
 static void on_loose_end(haul__transfer *transfer) {
     lister *self = transfer->owner;
+    haul__buffer *kept =
+        transfer->error.code == HAUL_ERROR_NOT_FOUND && !self->spellings.size ? &self->spellings : &self->loose;
     self->transfer = NULL;
     self->error = transfer->error;
-    self->loose = transfer->names;
+    haul__buffer_free(self->sources->allocator, kept);
+    *kept = transfer->names;
     transfer->names = (haul__buffer){0};
     if (self->is_running)
         return;
@@ -203,14 +164,20 @@ static void on_loose_end(haul__transfer *transfer) {
 }
 
 static haul__step ask_for_loose(lister *self) {
-    char locator[HAUL_LOCATOR_MAX];
-    if (!hide_bundle_files(self) ||
-        !haul__source_locator(self->source, haul__address_request(&self->address), locator, &self->error))
+    char path[HAUL_LOCATOR_MAX], locator[HAUL_LOCATOR_MAX];
+    size_t instructor = self->address.path_end;
+    if (!haul_locator_escape((haul_span){self->loose_folder, strlen(self->loose_folder)}, locator, sizeof locator,
+                             &self->error))
+        return HAUL__STEP_FAILED;
+    (void)snprintf(path, sizeof path, "%.*s%.*s", HAUL_LOCATOR_MAX - 1, locator,
+                   (int)(self->address.fragment_at - instructor), self->address.key + instructor);
+    if (!haul__source_locator(self->source, (haul_span){path, strlen(path)}, locator, &self->error))
         return HAUL__STEP_FAILED;
     self->transfer = haul__transfer_create(&self->sources->ports, self->source->port, HAUL_OPERATION_LIST, locator,
                                            self->ticket.job.priority);
     if (!self->transfer)
         return (void)haul__fail_memory(&self->error), HAUL__STEP_FAILED;
+    self->stage = TAKING_LOOSE;
     self->transfer->request.named_host = self->address.named_host;
     self->transfer->owner = self;
     self->transfer->on_end = on_loose_end;
@@ -220,83 +187,118 @@ static haul__step ask_for_loose(lister *self) {
 
 /* Without the lock. */
 static bool add_loose(lister *self) {
-    bool ok = !self->error.code;
+    bool ok = true;
     for (size_t at = 0; ok && at < self->loose.size; at += strlen((char *)self->loose.data + at) + 1) {
-        const char *name = (char *)self->loose.data + at;
+        const char *name = (char *)self->loose.data + at, *folder = self->loose_folder;
         char text[HAUL_LOCATOR_MAX];
-        if ((size_t)snprintf(text, sizeof text, "%s%s%s", self->folder, *self->folder && *name ? "/" : "", name) <
-            sizeof text)
-            ok = add(self, text);
+        if ((size_t)snprintf(text, sizeof text, "%s%s%s", folder, *folder && *name ? "/" : "", name) < sizeof text)
+            ok = haul__name_list_add(&self->names, NULL, text);
         else
             ok = haul__fail(&self->error, HAUL_ERROR_LIMIT, "the name of %s is past the limit of %d bytes; shorten it",
                             name, HAUL_LOCATOR_MAX - 1);
     }
-    /* A writable folder is made only when it is first written to. */
-    bool is_missing = self->error.code == HAUL_ERROR_NOT_FOUND;
-    return ok || (is_missing && self->source->is_writable && !*self->folder) ||
-           (self->count && (is_missing || self->error.code == HAUL_ERROR_UNSUPPORTED));
+    return ok;
 }
 
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static bool finish(lister *self, haul_listing *listing) {
-    size_t table = self->count * sizeof(char *), kept = 0;
-    uint8_t *storage = haul__bytes_create(self->sources->allocator, table + self->locators.size, &listing->storage);
-    if (!storage)
-        return haul__fail_memory(&self->error);
-    const char **locators = (void *)storage, *text = (char *)storage + table;
-    if (self->count)
-        memcpy(storage + table, self->locators.data, self->locators.size);
-    bool is_sorted = true;
-    for (size_t i = 0; i < self->count; text += strlen(text) + 1) {
-        is_sorted = is_sorted && (!i || strcmp(locators[i - 1], text) <= 0);
-        locators[i++] = text;
+static haul__step take_loose(lister *self) {
+    int code = self->error.code;
+    if (!code) {
+        haul__unlock(self->sources->scheduler);
+        bool ok = add_loose(self);
+        haul__lock(self->sources->scheduler);
+        if (!ok)
+            return HAUL__STEP_FAILED;
+    } else if (code != HAUL_ERROR_NOT_FOUND &&
+               (code != HAUL_ERROR_UNSUPPORTED || self->names.count == self->count_before)) {
+        return HAUL__STEP_FAILED;
     }
-    if (!is_sorted)
-        qsort((void *)locators, self->count, sizeof *locators, compare_texts);
-    for (size_t i = 0; i < self->count; i++)
-        if (!kept || strcmp(locators[kept - 1], locators[i]) != 0)
-            locators[kept++] = locators[i];
-    listing->locators = locators;
-    listing->count = kept;
-    return true;
+    /* A writable folder is made only when it is first written to. */
+    self->exists |= !code || (self->source->is_writable && !*self->folder);
+    self->stage = CHOOSING;
+    while (self->stage == CHOOSING && self->spelling_at < self->spellings.size) {
+        const char *spelling = (char *)self->spellings.data + self->spelling_at;
+        self->spelling_at += strlen(spelling) + 1;
+        self->stage = name_inside(self, spelling, self->loose_folder) ? ASKING : CHOOSING;
+    }
+    return HAUL__STEP_AGAIN;
 }
 
 static bool has_loose(const lister *self) {
-    return !self->source->archive && !self->edition->has_index && !self->options.wants_only_one;
+    /* A stat has asked the Local's Protocol already, but of a mount only whether the name is a file. */
+    return !self->source->archive && !self->edition->has_index &&
+           (!self->options.wants_only_one ||
+            (self->source->layer > HAUL__LOCAL_LAYER && !self->source->port->protocol.remote));
+}
+
+static haul__source *next_source(lister *self) {
+    haul__source *layer = self->source;
+    if (!self->names.is_layered)
+        return layer ? NULL : self->address.source;
+    if (layer == self->sources->local || haul__name_list_is_full(&self->names))
+        return NULL;
+    do
+        layer = haul__layer_under(self->sources, layer ? layer->layer : HAUL__ABOVE_ALL);
+    while (layer != self->sources->local && !haul__layer_may_hold(layer, self->folder, true) &&
+           !haul__layer_may_hold(layer, self->folder, false));
+    return layer;
+}
+
+static haul__step choose(lister *self) {
+    haul__source *source = next_source(self);
+    self->stage = source ? OPENING : FINISHING;
+    if (!source)
+        return HAUL__STEP_AGAIN;
+    const char *inside = self->names.is_layered ? haul__name_below_like(self->folder, source->folder) : self->folder;
+    haul__name_list_turn_to(&self->names, self->source = source, inside ? inside : "");
+    memcpy(self->loose_folder, self->names.folder, strlen(self->names.folder) + 1);
+    self->count_before = self->names.count;
+    self->bundles.size = self->surveyed = self->spellings.size = self->spelling_at = 0;
+    self->error.code = HAUL_OK;
+    return HAUL__STEP_AGAIN;
+}
+
+static haul__step finish(lister *self, haul_listing *listing) {
+    if (!self->exists && !self->names.count) {
+        if (!has_loose(self))
+            haul__error_set(&self->error, HAUL_ERROR_NOT_FOUND, "nothing of that name is in %s; check the name",
+                            haul__show(self->source->root).text);
+        return HAUL__STEP_FAILED;
+    }
+    haul__unlock(self->sources->scheduler);
+    bool ok = haul__name_list_finish(&self->names, listing);
+    haul__lock(self->sources->scheduler);
+    return ok ? HAUL__STEP_DONE : HAUL__STEP_FAILED;
 }
 
 static haul__step step(lister *self, haul_listing *listing) {
-    if (self->stage == OPENING) {
-        haul__step opened = haul__source_await(self->source, &self->ticket.job, self->folder, &self->error);
+    switch (self->stage) {
+    case CHOOSING:
+        return choose(self);
+    case OPENING: {
+        haul__step opened = haul__source_await(self->source, &self->ticket.job, self->names.folder, &self->error);
         self->stage = opened == HAUL__STEP_DONE ? GATHERING : OPENING;
         self->edition = self->source->edition;
         return opened == HAUL__STEP_DONE ? HAUL__STEP_AGAIN : opened;
     }
-    if (self->stage == GATHERING) {
+    case GATHERING:
         self->stage = SURVEYING;
         if (!*self->folder && self->address.path_end > self->address.path_at)
             return haul__error_set(&self->error, HAUL_ERROR_NOT_FOUND, "no folder has %%2F in its name; write \"/\""),
                    HAUL__STEP_FAILED;
         return gather(self) ? HAUL__STEP_AGAIN : HAUL__STEP_FAILED;
-    }
-    if (self->stage == SURVEYING) {
-        if (self->surveyed < HAUL__COUNT(self->bundles, void *) && !is_full(self))
+    case SURVEYING:
+        if (self->surveyed < HAUL__COUNT(self->bundles, void *) && !haul__name_list_is_full(&self->names))
             return survey(self, HAUL__ITEMS(self->bundles, haul__bundle *)[self->surveyed]);
-        self->stage = FINISHING;
-        return has_loose(self) ? ask_for_loose(self) : HAUL__STEP_AGAIN;
+        self->stage = has_loose(self) ? ASKING : CHOOSING;
+        self->exists |= self->stage == CHOOSING && !*self->names.folder;
+        return self->stage == CHOOSING || hide_bundle_files(self) ? HAUL__STEP_AGAIN : HAUL__STEP_FAILED;
+    case ASKING:
+        return ask_for_loose(self);
+    case TAKING_LOOSE:
+        return take_loose(self);
+    default:
+        return finish(self, listing);
     }
-    haul__unlock(self->sources->scheduler);
-    bool ok = has_loose(self)
-                  ? add_loose(self)
-                  : self->count || !*self->folder ||
-                        haul__fail(&self->error, HAUL_ERROR_NOT_FOUND, "nothing of that name is in %s; check the name",
-                                   haul__show(self->source->root).text);
-    ok = ok && finish(self, listing);
-    haul__lock(self->sources->scheduler);
-    return ok ? HAUL__STEP_DONE : HAUL__STEP_FAILED;
 }
 
 static void run(haul__job *job) {
@@ -324,8 +326,13 @@ haul__lister *haul__listing_start(const haul__address *address, const haul__list
         return NULL;
     self->options = *options;
     self->sources = sources;
-    self->source = address->source;
     self->address = *address;
+    self->names = (haul__name_list){.allocator = sources->allocator,
+                                    .filter = options->filter,
+                                    .filter_folder = options->filter_folder,
+                                    .wants_only_one = options->wants_only_one,
+                                    .is_layered = address->source == sources->local && sources->mounts.stack.size,
+                                    .error = &self->error};
     haul__address_name(address, self->folder);
     self->ticket.job = haul__job_make(sources->scheduler, run, options->lane, options->priority);
     haul__job_queue(sources->scheduler, &self->ticket.job);
@@ -357,17 +364,13 @@ static void unblock(void *owner, haul_listing *listing, const haul_error *error)
 
 bool haul__list_block(const haul__address *address, bool wants_only_one, haul_listing *listing, haul_error *error) {
     blocked outcome = {.listing = listing, .error = error};
-    lister *self = haul__listing_start(
-        address, &(haul__listing_options){HAUL__LANE_CALLER, INT_MAX, wants_only_one, NULL, unblock, &outcome});
+    lister *self = haul__listing_start(address, &(haul__listing_options){.lane = HAUL__LANE_CALLER,
+                                                                         .priority = INT_MAX,
+                                                                         .wants_only_one = wants_only_one,
+                                                                         .on_end = unblock,
+                                                                         .owner = &outcome});
     if (!self)
         return haul__fail_memory(error);
     haul__block(self->sources->scheduler, &self->ticket.job, &outcome.done);
     return outcome.ok;
-}
-
-void haul_listing_release(haul_listing *listing) {
-    if (!listing)
-        return;
-    haul_bytes_release(&listing->storage);
-    *listing = (haul_listing){0};
 }

@@ -12,6 +12,7 @@ typedef struct haul__listing_options {
     int priority;
     bool wants_only_one;          /* of what is in an index or bundle: enough to know that the folder exists */
     const haul__patterns *filter; /* optional; must last as long as the Source */
+    const char *filter_folder;    /* what its patterns are relative to */
     /* Runs once unless the listing is cancelled, with the lock, and takes `listing` over. */
     void (*on_end)(void *owner, haul_listing *listing, const haul_error *error);
     void *owner;

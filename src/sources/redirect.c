@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/names.h"
+#include "sources/mounts.h"
 
 #include <stdio.h>
 
@@ -15,10 +16,23 @@ static const char *target_of(const haul__source *source, bool is_id, const char 
 
 const char *haul__known_alias(const haul__address *address) {
     char name[HAUL_LOCATOR_MAX];
-    if (address->fragment_at < address->length || (!address->is_id && !address->source->edition->catalog.aliases.count))
+    haul__source *source = address->source;
+    bool is_layered = source == source->sources->local && source->sources->mounts.stack.size;
+    if (address->fragment_at < address->length ||
+        (!address->is_id && !is_layered && !source->edition->catalog.aliases.count))
         return NULL;
     haul__address_name(address, name);
-    return target_of(address->source, address->is_id, name);
+    if (!is_layered)
+        return target_of(source, address->is_id, name);
+    for (uint32_t below = HAUL__ABOVE_ALL; below > HAUL__LOCAL_LAYER; below = source->layer) {
+        source =
+            address->is_id ? haul__layer_under(source->sources, below) : haul__layer_for(source->sources, name, below);
+        const char *target =
+            target_of(source, address->is_id, address->is_id ? name : haul__name_below_like(name, source->folder));
+        if (target || (!address->is_id && source->is_listed))
+            return target;
+    }
+    return NULL;
 }
 
 /* The instructor goes along. */
@@ -31,8 +45,22 @@ static haul__step aim(const haul__fetch *fetch, const char *locator, haul__addre
                    : memchr(locator, '?', length) ? "&"
                                                   : "?",
                    mark ? mark + 1 : "", locator + length);
-    return haul__address_resolve(fetch->source->sources, fetch->source, joined, target, error) ? HAUL__STEP_DONE
-                                                                                               : HAUL__STEP_FAILED;
+    haul__source *source = fetch->source;
+    char whole[HAUL_LOCATOR_MAX];
+    return haul__layer_locator(source, joined, whole, error) &&
+                   haul__address_resolve(source->sources, source->layer ? source->sources->local : source, whole,
+                                         target, error)
+               ? HAUL__STEP_DONE
+               : HAUL__STEP_FAILED;
+}
+
+bool haul__respell_prefix(const haul__fetch *fetch, haul__address *target) {
+    char path[HAUL_LOCATOR_MAX];
+    if (fetch->is_id || fetch->options.is_catalog || haul__name_below(fetch->name, fetch->source->folder))
+        return false;
+    (void)snprintf(path, sizeof path, "%.*s", (int)strcspn(fetch->text + fetch->path_at, "?"),
+                   fetch->text + fetch->path_at);
+    return aim(fetch, path, target, NULL) == HAUL__STEP_DONE;
 }
 
 void haul__fail_unknown_name(const haul__source *source, const haul__map *table, const char *kind, const char *name,

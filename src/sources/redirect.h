@@ -9,10 +9,13 @@ haul__step haul__find_alias(const haul__fetch *fetch, haul__address *target, hau
 /* After every place was tried in vain. It may drop the lock. */
 haul__step haul__find_variant(haul__fetch *fetch, haul__address *target, haul_error *error);
 
+/* For a name that a mount holds: false unless its prefix was typed in another case. */
+bool haul__respell_prefix(const haul__fetch *fetch, haul__address *target);
+
 /* Takes over the Locators that a Protocol gave to haul_request_variant. False if memory ran out. */
 bool haul__note_loose_variants(haul__fetch *fetch, const haul__buffer *locators);
 
-/* Where a Source's catalog leads this address now, or NULL. */
+/* Where a catalog leads this address now, as that catalog spells it, or NULL. */
 const char *haul__known_alias(const haul__address *address);
 
 /* Sets the error for an id or tag that a table lacks. */

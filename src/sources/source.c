@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "sources/address.h"
 #include "sources/bundle.h"
+#include "sources/mounts.h"
 #include "sources/watcher.h"
 
 #include <limits.h>
@@ -21,6 +22,7 @@ static haul__source *create(haul__sources *sources, haul__port *port, const char
         return NULL;
     source->sources = sources;
     source->port = port;
+    source->folder = source->spelt_folder = "";
     source->scheme = keep(sources, prefix, strcspn(prefix, ":"));
     source->prefix = keep(sources, prefix, strlen(prefix));
     source->root = keep(sources, root, strlen(root));
@@ -80,8 +82,9 @@ bool haul__source_name_locator(const haul__source *source, const char *name, cha
 
 void haul__source_report_change(haul__source *source, const char *name) {
     haul__address address;
-    if (haul__address_of_name(source, name, &address, NULL))
-        source->sources->on_changed(source->sources, address.key);
+    char locator[HAUL_LOCATOR_MAX];
+    if (haul__address_of_name(source, name, &address, NULL) && haul__layer_locator(source, address.key, locator, NULL))
+        source->sources->on_changed(source->sources, locator);
 }
 
 static bool names_archive(const char *root) {

@@ -36,12 +36,15 @@ struct haul__source {
     haul__sources *sources;
     haul__source *next;
     haul__port *port;
-    const char *scheme, *prefix; /* of Locators in it; "" for the Local */
+    const char *scheme, *prefix; /* of Locators in it; "" for the Local and mounts */
     const char *root, *typed_root, *query;
     haul__bundle *archive; /* if it is one */
     bool is_root;          /* a whole scheme, for absolute Locators */
     bool is_writable, is_immutable, is_watched;
-    atomic_bool is_void; /* binding it failed */
+    atomic_bool is_void;               /* binding it failed, or it was unmounted */
+    uint32_t layer;                    /* 0 unless it is the Local or a mount */
+    const char *folder, *spelt_folder; /* where a mount lies in the tree, as a name and as a Locator */
+    bool is_listed;                    /* a mount whose names are all in the mounts' table */
 
     haul__source_state state;
     haul__queue waiting;

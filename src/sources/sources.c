@@ -6,7 +6,7 @@
 #include "protocols/builtin.h"
 #include "sources/address.h"
 #include "sources/bundle.h"
-#include "sources/source.h"
+#include "sources/mounts.h"
 #include "sources/watcher.h"
 
 #include <stdio.h>
@@ -121,11 +121,15 @@ bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, cons
             return false;
     sources->local =
         haul__source_create(sources, "", local, &(haul_bind_options){.immutable = options->immutable}, error);
-    return sources->local && haul__source_open(sources->local, error);
+    if (!sources->local)
+        return false;
+    sources->local->layer = HAUL__LOCAL_LAYER;
+    return haul__source_open(sources->local, error);
 }
 
 void haul__sources_close(haul__sources *sources) {
     haul__watcher_close(sources);
+    haul__mounts_close(sources);
     haul__buffer_free(sources->allocator, &sources->preferences);
     haul__bundles_close(sources);
     haul__spool_drop_results(sources, true);
@@ -207,7 +211,8 @@ bool haul__sources_prefer(haul__sources *sources, const char *const *preferences
     if (sources->local)
         report_variants(sources->local, (char *)before.data);
     for (haul__source *source = sources->named; sources->local && source; source = source->next)
-        report_variants(source, (char *)before.data);
+        if (!source->is_void)
+            report_variants(source, (char *)before.data);
     haul__buffer_free(sources->allocator, &before);
     return true;
 }

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/pool.h"
 #include "protocols/transfer.h"
+#include "sources/mount_names.h"
 
 typedef struct haul__source haul__source;
 typedef struct haul__bundle haul__bundle;
@@ -20,6 +21,15 @@ typedef struct haul__cached_frame {
 
 #define HAUL__CACHED_FRAMES 512
 
+typedef struct haul__mounts {
+    haul__buffer stack; /* of haul__source *, lowest first */
+    uint32_t made;
+    size_t listed; /* how many have their names in `names` */
+    haul__mount_names names;
+    struct haul__os_watch *watch; /* keeps folders' names current */
+    bool has_news;
+} haul__mounts;
+
 typedef struct haul__sources {
     haul__ports ports;
     haul__scheduler *scheduler;
@@ -30,9 +40,10 @@ typedef struct haul__sources {
 
     /* These are read without the lock: they are set once, or only added to. */
     haul__source *local;
-    _Atomic(haul__source *) named; /* one for each Protocol, then one for each bound scheme, newest first */
+    _Atomic(haul__source *) named; /* one for each Protocol, bound scheme and mount, newest first */
     haul__map allowed;             /* of haul__named */
 
+    haul__mounts mounts;
     haul__bundle *bundles;
     uint64_t next_contents, choices;
     haul__list idle_files, blocks; /* both oldest first */
@@ -56,6 +67,8 @@ typedef struct haul__sources {
     void (*on_changed)(struct haul__sources *sources, const char *locator);
     /* So may whatever comes from the Source's catalog or bundles. */
     void (*on_recatalogued)(struct haul__sources *sources, haul__source *source);
+    /* A mount has come, or has gone if it is void. */
+    void (*on_remounted)(struct haul__sources *sources, haul__source *layer);
 } haul__sources;
 
 /* `options` has its defaults. Close after a failure too. */
