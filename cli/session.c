@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_RETRIES = 100 };
 
@@ -95,6 +96,11 @@ int session_next_option(session *self, arguments *args) {
             set_chooser(self, args, choose_named_bundle);
             self->bundle = args->value;
             break;
+        case OPTION_MOUNT:
+            if (!*args->value)
+                misuse(args, "--mount is empty; give a folder, URL or archive");
+            string_list_add(&self->mounts, args->value);
+            break;
         case OPTION_PREFER:
             add_preferences(self, args);
             break;
@@ -121,6 +127,15 @@ bool session_take_operands(session *self, const arguments *args, haul_error *err
     return true;
 }
 
+/* A URL's query and a file's own name may hold "=" too. */
+static bool mount(session *self, char *text, haul_error *error) {
+    char *mark = text + strcspn(text, "=:");
+    if (*mark != '=' || access(text, F_OK) == 0)
+        return haul_mount(self->store, text, NULL, error);
+    *mark = '\0';
+    return haul_mount(self->store, mark + 1, &(haul_mount_options){.prefix = text}, error);
+}
+
 bool session_open(session *self, const char *source, haul_error *error) {
     self->options.allow = (const char *const *)self->allow.items;
     self->options.http.headers = (const char *const *)self->headers.items;
@@ -128,7 +143,10 @@ bool session_open(session *self, const char *source, haul_error *error) {
     self->options.on_warning = say_message;
     self->options.user = self;
     self->store = haul_open(source, &self->options, error);
-    return self->store != NULL;
+    bool ok = self->store != NULL;
+    for (size_t i = 0; ok && i < self->mounts.count; i++)
+        ok = mount(self, self->mounts.items[i], error);
+    return ok;
 }
 
 bool session_open_for_reading(session *self, const arguments *args, haul_error *error) {
@@ -151,4 +169,5 @@ void session_close(session *self) {
     string_list_free(&self->allow);
     string_list_free(&self->headers);
     string_list_free(&self->preferences);
+    string_list_free(&self->mounts);
 }

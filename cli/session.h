@@ -20,6 +20,7 @@ enum {
     OPTION_NO_BUNDLES,
     OPTION_BUNDLE,
     OPTION_PREFER,
+    OPTION_MOUNT,
     FIRST_OWN_OPTION
 };
 
@@ -38,6 +39,7 @@ enum {
 
 #define READING_OPTIONS                                   \
     STORE_OPTIONS,                                        \
+    {"mount", required_argument, NULL, OPTION_MOUNT},     \
     {"prefer", required_argument, NULL, OPTION_PREFER},   \
     {"no-bundles", no_argument, NULL, OPTION_NO_BUNDLES}, \
     {"bundle", required_argument, NULL, OPTION_BUNDLE}
@@ -57,6 +59,8 @@ enum {
 
 #define READING_HELP                                                                  \
     STORE_HELP                                                                        \
+    "  --mount SOURCE     Lay this over --from; repeatable, and the last wins.\n"     \
+    "                     PREFIX=SOURCE puts it in that folder\n"                     \
     "  --prefer A,B       Choose the catalog's variants in this order, as in fr,2x\n" \
     "  --no-bundles       Read loose files only\n"                                    \
     "  --bundle NAME      Prefer this bundle to the smallest\n"
@@ -68,7 +72,7 @@ typedef struct session {
 
     const char *from; /* or NULL */
     haul_options options;
-    string_list allow, headers, preferences;
+    string_list allow, headers, preferences, mounts;
 
     const char *bundle; /* or NULL */
     bool bundle_was_offered;

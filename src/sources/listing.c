@@ -165,13 +165,13 @@ static void on_loose_end(haul__transfer *transfer) {
 
 static haul__step ask_for_loose(lister *self) {
     char path[HAUL_LOCATOR_MAX], locator[HAUL_LOCATOR_MAX];
-    size_t instructor = self->address.path_end;
-    if (!haul_locator_escape((haul_span){self->loose_folder, strlen(self->loose_folder)}, locator, sizeof locator,
-                             &self->error))
+    size_t instructor = self->address.fragment_at - self->address.path_end;
+    if (!haul_locator_escape((haul_span){self->loose_folder, strlen(self->loose_folder)}, path,
+                             sizeof path - instructor, &self->error))
         return HAUL__STEP_FAILED;
-    (void)snprintf(path, sizeof path, "%.*s%.*s", HAUL_LOCATOR_MAX - 1, locator,
-                   (int)(self->address.fragment_at - instructor), self->address.key + instructor);
-    if (!haul__source_locator(self->source, (haul_span){path, strlen(path)}, locator, &self->error))
+    size_t length = strlen(path);
+    memcpy(path + length, self->address.key + self->address.path_end, instructor);
+    if (!haul__source_locator(self->source, (haul_span){path, length + instructor}, locator, &self->error))
         return HAUL__STEP_FAILED;
     self->transfer = haul__transfer_create(&self->sources->ports, self->source->port, HAUL_OPERATION_LIST, locator,
                                            self->ticket.job.priority);
