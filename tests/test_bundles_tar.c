@@ -126,6 +126,34 @@ static void a_stream_past_the_budget_reuses_its_blocks(void **state) {
     assert_in_range(large_blocks, 1, 4);
 }
 
+static void *count_bytes(void *user, size_t size, size_t align) {
+    *(size_t *)user += size;
+    return aligned_alloc(align, (size + align - 1) / align * align);
+}
+
+/* Time goes where memory does: a reader that grows one buffer for each piece that arrives takes the square of both. */
+static void the_work_for_a_bundle_grows_in_proportion(void **state) {
+    rig *r = *state;
+    r->mock.piece = 16384;
+    haul_protocol protocol = mock_protocol(&r->mock);
+    for (size_t size = 10000000; size <= 100000000; size *= 10) {
+        process_must(r->s, ARGV("truncate", "-s", scratch_format(r->s, "%zu", size), "a"), NULL);
+        process_must(r->s, ARGV("tar", "-cf", "local/a.tar", "a"), NULL);
+        size_t allocated = 0;
+        haul_store *store = haul_open(MOCK_SOURCE "/a.tar",
+                                      &(haul_options){.threads = HAUL_NO_THREADS,
+                                                      .protocols = &protocol,
+                                                      .protocol_count = 1,
+                                                      .allocator = {count_bytes, free_block, &allocated}},
+                                      NULL);
+        haul_bytes bytes;
+        require(store && haul_read(store, "a", &bytes, NULL) && bytes.size == size);
+        haul_bytes_release(&bytes);
+        haul_close(store);
+        assert_in_range(allocated, size, 5 * size / 2);
+    }
+}
+
 static void a_pipe_past_the_budget_keeps_what_fits_and_explains_the_rest(void **state) {
     rig *r = *state;
     process_must(r->s, ARGV("truncate", "-s", "20M", "filler"), NULL);
@@ -154,6 +182,7 @@ int main(void) {
         rig_tests(a_stream_that_served_the_first_reports_a_modification),
         rig_test(macos_litter_is_no_asset),
         rig_test(a_stream_past_the_budget_reuses_its_blocks),
+        rig_test(the_work_for_a_bundle_grows_in_proportion),
         rig_tests(a_pipe_past_the_budget_keeps_what_fits_and_explains_the_rest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

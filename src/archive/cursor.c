@@ -46,9 +46,11 @@ haul__range haul__cursor_needs(const haul__cursor *cursor, uint64_t position) {
     if (!is_zip(cursor))
         return (haul__range){entry->offset + position, size};
     /* What follows the header is usually wanted too, which saves a distant reader a round trip. */
-    if (!cursor->data_offset)
+    if (!cursor->data_offset) {
+        bool skips_start = position && !is_compressed(cursor);
         return (haul__range){entry->offset,
-                             position && !is_compressed(cursor) ? HAUL__LOCAL_FIXED : at_most_a_chunk(entry->extent)};
+                             HAUL__MIN(entry->extent, skips_start ? HAUL__LOCAL_LOOKED_AT : HAUL__CHUNK)};
+    }
     if (!is_compressed(cursor))
         return (haul__range){cursor->data_offset + position, size};
     if (position < cursor->passed)

@@ -23,7 +23,7 @@ enum {
     HAUL__ENTRY_REPEATS = 2,
     HAUL__ENTRY_UNHASHED = 4, /* it is in no index; the next two come only with this */
     HAUL__ENTRY_SPARSE = 8,
-    HAUL__ENTRY_ZIP = 16 /* `offset` is that of its local header */
+    HAUL__ENTRY_ZIP = 16 /* `offset` is that of its local header, and `inner` its name's mark */
 };
 
 typedef struct haul__entry {

@@ -46,6 +46,7 @@ typedef struct haul__member_link {
     haul__member *member; /* which has another `link`, or none, if its name came again */
     const char *text;     /* as stored; NULL while it is still in the zip */
     const char *target;   /* the name that it leads to, with no link left in it */
+    uint8_t height;       /* the links in the longest chain that starts here */
     bool is_hard, was_tried;
 } haul__member_link;
 

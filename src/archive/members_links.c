@@ -18,7 +18,7 @@ typedef struct resolver {
     const haul_allocator *allocator;
     haul__members *members;
     haul_error *error;
-    bool has_failed;
+    bool has_failed, is_too_deep;
     char (*paths)[HAUL__NAME_MAX]; /* one for each depth */
     haul__buffer sorted;           /* of haul__member *: those of the archive itself */
     uint64_t budget;
@@ -31,11 +31,10 @@ static size_t without_leaf(const char *path, size_t length) {
     return length;
 }
 
-/* NULL if it leads out, loops or goes too deep. Each link is followed once, however many lead through it. */
-static const char *target_of(resolver *self, haul__member_link *link, size_t depth) {
-    if (link->was_tried || depth == DEEPEST)
-        return link->target;
-    link->was_tried = true;
+static const char *target_of(resolver *self, haul__member_link *link, size_t depth);
+
+static const char *follow(resolver *self, haul__member_link *link, size_t depth) {
+    link->height = 1;
     if (!link->text || !*link->text || *link->text == '/')
         return NULL;
     char *path = self->paths[depth];
@@ -59,13 +58,27 @@ static const char *target_of(resolver *self, haul__member_link *link, size_t dep
             const char *further = met && met->link ? target_of(self, met->link, depth + 1) : path;
             if (!further)
                 return NULL;
+            if (further != path)
+                link->height = (uint8_t)HAUL__MAX(link->height, met->link->height + 1);
             memmove(path, further, length = strlen(further));
         }
         part += size;
     }
     path[length] = 0;
-    if (!(link->target = haul__arena_text(self->allocator, &self->members->arena, path)))
-        self->has_failed = !haul__fail_memory(self->error);
+    const char *target = haul__arena_text(self->allocator, &self->members->arena, path);
+    self->has_failed |= !target && !haul__fail_memory(self->error);
+    return target;
+}
+
+/* NULL if it leads out, loops or starts too long a chain. The answer is kept, however many lead through it. */
+static const char *target_of(resolver *self, haul__member_link *link, size_t depth) {
+    self->is_too_deep = depth == DEEPEST || (link->target && depth + link->height > DEEPEST);
+    if (self->is_too_deep || link->was_tried)
+        return self->is_too_deep ? NULL : link->target;
+    link->was_tried = true;
+    link->target = follow(self, link, depth);
+    /* A chain that is too long from its start may be short enough from here. */
+    link->was_tried = !self->is_too_deep || !depth;
     return link->target;
 }
 

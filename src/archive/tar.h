@@ -44,6 +44,7 @@ typedef struct haul__tar_reader {
     size_t block_used, extension_left;
     int zero_blocks;
     char extension_type;
+    bool awaits_entry; /* after an extended header */
     bool in_sparse_map, has_size;
     uint64_t size; /* from a pax header, and then of the entry's data that is left */
     haul__tar_sparse sparse;

@@ -220,7 +220,7 @@ static bool announce(haul__tar_reader *reader, haul__tar_kind kind, haul_error *
         .sparse = {HAUL__ITEMS(sparse.map.runs, haul__run), HAUL__COUNT(sparse.map.runs, haul__run)}};
     reader->to_skip = reader->size + haul__tar_padding(reader->size);
     reader->name.size = reader->link.size = 0;
-    reader->has_size = reader->in_sparse_map = false;
+    reader->has_size = reader->in_sparse_map = reader->awaits_entry = false;
     reader->sparse = (haul__tar_sparse){0};
     bool ok = reader->visit(reader->user, &entry, error);
     haul__buffer_free(reader->allocator, &sparse.map.runs);
@@ -303,6 +303,7 @@ static bool read_block(haul__tar_reader *reader, haul_error *error) {
                           "the extended header before offset %" PRIu64
                           " is past the limit of 1 MiB; make the archive without extended attributes",
                           reader->position);
+    reader->awaits_entry = true;
     reader->extension_type = type;
     reader->extension_left = (size_t)size;
     return true;
@@ -349,8 +350,8 @@ bool haul__tar_has_ended(const haul__tar_reader *reader) {
 }
 
 bool haul__tar_finish(const haul__tar_reader *reader, bool needs_marker, haul_error *error) {
-    bool between_entries = reader->position && !reader->to_skip && !reader->block_used && !reader->extension_left &&
-                           !reader->name.size && !reader->has_size && !reader->sparse.is_sparse;
+    bool between_entries =
+        reader->position && !reader->to_skip && !reader->block_used && !reader->awaits_entry && !reader->in_sparse_map;
     if (reader->zero_blocks || (between_entries && !needs_marker))
         return true;
     if (reader->position < HAUL__TAR_BLOCK)

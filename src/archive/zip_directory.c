@@ -11,6 +11,7 @@
 enum {
     WINDOW = 256 * 1024, /* more than the largest record */
     LARGEST_LOCAL_HEADER = HAUL__LOCAL_FIXED + 2 * UINT16_MAX,
+    MOST_EXPECTED = 1 << 17,
     ZIP64_FIELD = 1,
     FLAG_ENCRYPTED = 1,
     SYSTEM_UNIX = 3,
@@ -76,11 +77,13 @@ static void widen(const uint8_t *record, haul__entry *entry) {
 
 static haul__entry entry_of(const uint8_t *record) {
     bool is_encrypted = haul__get16(record + HAUL__CENTRAL_FLAGS) & FLAG_ENCRYPTED;
-    haul__entry entry = {.size = haul__get32(record + HAUL__CENTRAL_SIZE),
-                         .offset = haul__get32(record + HAUL__CENTRAL_OFFSET),
-                         .zip = {haul__get32(record + HAUL__CENTRAL_PACKED), haul__get32(record + HAUL__CENTRAL_CRC),
-                                 (uint16_t)haul__get16(record + HAUL__CENTRAL_METHOD), is_encrypted},
-                         .flags = HAUL__ENTRY_UNHASHED | HAUL__ENTRY_ZIP};
+    haul__entry entry = {
+        .size = haul__get32(record + HAUL__CENTRAL_SIZE),
+        .offset = haul__get32(record + HAUL__CENTRAL_OFFSET),
+        .zip = {haul__get32(record + HAUL__CENTRAL_PACKED), haul__get32(record + HAUL__CENTRAL_CRC),
+                (uint16_t)haul__get16(record + HAUL__CENTRAL_METHOD), is_encrypted},
+        .inner = haul__zip_name_mark(record + HAUL__CENTRAL_FIXED, haul__get16(record + HAUL__CENTRAL_NAME_LENGTH)),
+        .flags = HAUL__ENTRY_UNHASHED | HAUL__ENTRY_ZIP};
     if (entry.size == UINT32_MAX || entry.zip.packed == UINT32_MAX || entry.offset == UINT32_MAX)
         widen(record, &entry);
     return entry;
@@ -123,9 +126,9 @@ static bool add_record(reader *self, const uint8_t *record) {
 
 static bool read_records(reader *self) {
     const haul__zip_place *place = self->place;
-    /* No more than the bytes that are there can hold. */
-    size_t expected = (size_t)HAUL__MIN(HAUL__MIN(place->count, place->size / HAUL__CENTRAL_FIXED), 1 << 20);
-    if (!haul__map_reserve(self->allocator, &self->members->map, expected) ||
+    /* A claim counts only as far as it is cheap. Spare buckets save each look-up a cache miss. */
+    size_t expected = (size_t)HAUL__MIN(HAUL__MIN(place->count, place->size / HAUL__CENTRAL_FIXED), MOST_EXPECTED);
+    if (!haul__map_reserve(self->allocator, &self->members->map, 2 * expected) ||
         !haul__buffer_room(self->allocator, &self->stops, expected * sizeof(stop)))
         return haul__fail_memory(self->error);
     while (self->position < place->offset + place->size) {

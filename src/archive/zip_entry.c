@@ -10,6 +10,7 @@ enum {
     /* The most bytes that one packed byte can stand for. */
     DEFLATE_RATIO = 1032,
     ZSTD_RATIO = 32 * 1024,
+    SMALL_EXTENT = 8192,
     LARGEST_KEPT_INPUT = 4 << 20
 };
 
@@ -48,13 +49,16 @@ bool haul__zip_check(const haul__entry *entry, haul_error *error) {
 }
 
 bool haul__zip_find_data(const haul__entry *entry, const haul__medium *medium, uint64_t *offset, haul_error *error) {
-    uint8_t header[HAUL__LOCAL_FIXED];
-    if (!haul__medium_read(medium, entry->offset, header, sizeof header, error))
+    uint8_t header[HAUL__LOCAL_LOOKED_AT];
+    if (!haul__medium_read(medium, entry->offset, header, (size_t)HAUL__MIN(sizeof header, entry->extent), error))
         return false;
     if (haul__get32(header) != HAUL__LOCAL_SIGNATURE)
         return haul__zip_fail(entry, "it has no local header", error);
     if (haul__local_size(header) > entry->extent - entry->zip.packed)
         return haul__zip_fail(entry, "it overlaps what follows", error);
+    uint32_t mark = haul__zip_name_mark(header + HAUL__LOCAL_FIXED, haul__get16(header + HAUL__LOCAL_NAME_LENGTH));
+    if (mark && entry->inner && mark != entry->inner)
+        return haul__zip_fail(entry, "its local header has another name", error);
     *offset = entry->offset + haul__local_size(header);
     return true;
 }
@@ -63,12 +67,25 @@ bool haul__zip_check_crc(const haul__entry *entry, uint32_t crc, haul_error *err
     return crc == entry->zip.crc || haul__zip_fail(entry, "its CRC-32 is wrong", error);
 }
 
+static haul__medium medium_of_extent(const haul__entry *entry, const haul_bytes *extent) {
+    return (haul__medium){
+        .size = entry->offset + entry->extent, .blocks = extent, .start = entry->offset, .block_size = UINT64_MAX};
+}
+
 static bool take_stored(haul__extraction *self, const haul__entry *entry, haul_bytes *bytes, haul_error *error) {
+    uint8_t copy[SMALL_EXTENT], *out;
+    haul_bytes extent = {copy, (size_t)entry->extent, NULL};
+    haul__medium medium = *self->medium;
+    /* Copying a small entry costs less than a second system call. */
+    if (!medium.blocks && entry->extent <= sizeof copy) {
+        if (!haul__medium_read(&medium, entry->offset, copy, extent.size, error))
+            return false;
+        medium = medium_of_extent(entry, &extent);
+    }
     uint64_t offset;
-    uint8_t *out;
-    return haul__zip_find_data(entry, self->medium, &offset, error) &&
+    return haul__zip_find_data(entry, &medium, &offset, error) &&
            haul__extraction_lend(self, offset, entry->size, bytes, &out, error) &&
-           (!out || haul__medium_read(self->medium, offset, out, bytes->size, error));
+           (!out || haul__medium_read(&medium, offset, out, bytes->size, error));
 }
 
 static bool decode(haul__extraction *self, const haul__entry *entry, const uint8_t *packed, haul_bytes *bytes,
@@ -92,8 +109,7 @@ static bool decode(haul__extraction *self, const haul__entry *entry, const uint8
 /* The header and the data come in one read. */
 static bool take_compressed(haul__extraction *self, const haul__entry *entry, haul_bytes *bytes, haul_error *error) {
     haul_bytes whole = {haul__extraction_input(self, entry->offset, entry->extent, error), (size_t)entry->extent, NULL};
-    haul__medium medium = {
-        .size = entry->offset + entry->extent, .blocks = &whole, .start = entry->offset, .block_size = UINT64_MAX};
+    haul__medium medium = medium_of_extent(entry, &whole);
     uint64_t offset;
     bool ok = whole.data && haul__zip_find_data(entry, &medium, &offset, error) &&
               decode(self, entry, whole.data + (offset - entry->offset), bytes, error);

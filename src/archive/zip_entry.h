@@ -7,7 +7,8 @@
 
 /* Fails for what the directory alone shows to be unreadable: encryption, the method, or sizes that cannot be. */
 bool haul__zip_check(const haul__entry *entry, haul_error *error);
-/* Reads the local header's fixed part, and gives the offset of the entry's data. */
+/* Checks the local header, of which it reads at most HAUL__LOCAL_LOOKED_AT bytes, and gives the offset of the entry's
+ * data. */
 bool haul__zip_find_data(const haul__entry *entry, const haul__medium *medium, uint64_t *offset, haul_error *error);
 bool haul__zip_check_crc(const haul__entry *entry, uint32_t crc, haul_error *error);
 bool haul__zip_fail(const haul__entry *entry, const char *fault, haul_error *error);

@@ -37,6 +37,11 @@ static inline size_t haul__local_size(const uint8_t *header) {
            haul__get16(header + HAUL__LOCAL_EXTRA_LENGTH);
 }
 
+/* No checksum covers the directory, so a name there is compared with the local header's by this mark. It is 0 for a
+ * name that is long, or that writers are known to spell in two ways: with backslashes, or outside ASCII. */
+enum { HAUL__LONGEST_MARKED = 256, HAUL__LOCAL_LOOKED_AT = HAUL__LOCAL_FIXED + HAUL__LONGEST_MARKED };
+uint32_t haul__zip_name_mark(const uint8_t *name, size_t length);
+
 /* The content of the extra field `id` of a whole central record, or NULL. */
 const uint8_t *haul__zip_extra(const uint8_t *record, unsigned id, size_t *size);
 

@@ -2,6 +2,7 @@
 #include "archive/zip_format.h"
 
 #include "archive/deflate.h"
+#include "base/hash.h"
 #include "base/utf8.h"
 
 #include <string.h>
@@ -35,8 +36,23 @@ const uint8_t *haul__zip_extra(const uint8_t *record, unsigned id, size_t *size)
     return NULL;
 }
 
+static bool is_ascii(const uint8_t *text, size_t size) {
+    uint64_t bits = 0;
+    size_t at = 0;
+    for (; at + 8 <= size; at += 8)
+        bits |= haul__get64(text + at);
+    for (; at < size; at++)
+        bits |= text[at];
+    return !(bits & UINT64_C(0x8080808080808080));
+}
+
+uint32_t haul__zip_name_mark(const uint8_t *name, size_t length) {
+    bool is_plain = length <= HAUL__LONGEST_MARKED && is_ascii(name, length) && !memchr(name, '\\', length);
+    return is_plain ? (uint32_t)haul__hash64(name, length, 0) | 1 : 0;
+}
+
 static bool is_utf8(const uint8_t *text, size_t size) {
-    for (size_t at = 0, length; at < size; at += length)
+    for (size_t at = is_ascii(text, size) ? size : 0, length; at < size; at += length)
         if (!(length = haul__utf8_length((const char *)text + at, size - at)))
             return false;
     return true;
