@@ -4,13 +4,10 @@ add_executable(haul_bench main.c cases.c measure.c peers.c subject.c)
 target_compile_definitions(haul_bench PRIVATE _GNU_SOURCE)
 target_link_libraries(haul_bench PRIVATE haul::haul Threads::Threads PkgConfig::HAUL_PEERS)
 
-# Row 11's peers are C++, which refuses the warnings that are only for C.
+# Row 11's peers are C++.
 enable_language(CXX)
 pkg_check_modules(HAUL_MODEL_PEERS REQUIRED IMPORTED_TARGET tinygltf assimp)
 add_library(model_peers OBJECT model_peers.cpp)
-get_target_property(options model_peers COMPILE_OPTIONS)
-list(FILTER options EXCLUDE REGEX "-prototypes$")
-set_target_properties(model_peers PROPERTIES COMPILE_OPTIONS "${options}")
 target_link_libraries(model_peers PUBLIC PkgConfig::HAUL_MODEL_PEERS)
 target_sources(haul_bench PRIVATE model.c)
 target_link_libraries(haul_bench PRIVATE model_peers)

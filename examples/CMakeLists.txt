@@ -16,7 +16,6 @@ add_executable(readme_example ${CMAKE_CURRENT_BINARY_DIR}/readme_example.c)
 target_link_libraries(readme_example PRIVATE haul::haul)
 
 if(HAUL_BUILD_TESTS)
-  enable_testing()
   add_test(NAME examples
            COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-examples ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/sample)
   set_tests_properties(examples PROPERTIES TIMEOUT 300)

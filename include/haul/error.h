@@ -2,6 +2,8 @@
 #ifndef HAUL_ERROR_H
 #define HAUL_ERROR_H
 
+#include <haul/api.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -37,7 +39,7 @@ typedef struct haul_error {
 } haul_error;
 
 /** Returns a code's stable name, such as "not_found". Lifetime: static. Thread: any. */
-const char *haul_error_name(int code);
+HAUL_API const char *haul_error_name(int code);
 
 #ifdef __cplusplus
 }

@@ -49,8 +49,8 @@ typedef struct haul_gltf_accessor {
 /** These convert up to `count` elements, from `first` on, to rows * columns packed numbers each, and return how many
  *  elements they wrote. Floats are normalised if the accessor says so. Only unsigned components can be read as
  *  integers; others give 0. Thread: any. */
-size_t haul_gltf_read_floats(const haul_gltf_accessor *accessor, size_t first, size_t count, float *out);
-size_t haul_gltf_read_uints(const haul_gltf_accessor *accessor, size_t first, size_t count, uint32_t *out);
+HAUL_API size_t haul_gltf_read_floats(const haul_gltf_accessor *accessor, size_t first, size_t count, float *out);
+HAUL_API size_t haul_gltf_read_uints(const haul_gltf_accessor *accessor, size_t first, size_t count, uint32_t *out);
 
 typedef struct haul_gltf_attribute {
     const char *name; /* "POSITION", "TEXCOORD_0", "_CUSTOM" */
@@ -63,7 +63,7 @@ typedef struct haul_gltf_attributes {
 } haul_gltf_attributes;
 
 /** Returns the attribute of that name, or NULL. Thread: any. */
-const haul_gltf_accessor *haul_gltf_find(const haul_gltf_attributes *attributes, const char *name);
+HAUL_API const haul_gltf_accessor *haul_gltf_find(const haul_gltf_attributes *attributes, const char *name);
 
 /* Meshes */
 
@@ -228,7 +228,7 @@ typedef struct haul_gltf {
     const struct json_t *json; /* the whole document */
 } haul_gltf;
 
-extern const haul_type haul_type_gltf, haul_type_gltf_scene, haul_type_gltf_node, haul_type_gltf_mesh,
+HAUL_API extern const haul_type haul_type_gltf, haul_type_gltf_scene, haul_type_gltf_node, haul_type_gltf_mesh,
     haul_type_gltf_primitive, haul_type_gltf_material, haul_type_gltf_texture, haul_type_gltf_animation,
     haul_type_gltf_skin, haul_type_gltf_camera, haul_type_gltf_light;
 

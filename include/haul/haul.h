@@ -32,13 +32,13 @@ typedef struct haul_bytes {
 } haul_bytes;
 
 /** Returns another reference to the same bytes. Lifetime: owned, released with haul_bytes_release. Thread: any. */
-haul_bytes haul_bytes_retain(const haul_bytes *bytes);
+HAUL_API haul_bytes haul_bytes_retain(const haul_bytes *bytes);
 
 /** Drops a reference and zeroes `bytes`. Zeroed bytes are ignored. Thread: any. */
-void haul_bytes_release(haul_bytes *bytes);
+HAUL_API void haul_bytes_release(haul_bytes *bytes);
 
 /** The type whose value is a haul_bytes. */
-extern const haul_type haul_type_bytes;
+HAUL_API extern const haul_type haul_type_bytes;
 
 /* Choosing among bundles */
 
@@ -54,7 +54,7 @@ typedef int (*haul_bundle_chooser)(void *user, const char *name, const haul_bund
 #define HAUL_BUNDLE_DECLINE (-1)
 
 /** As `use_bundle`: read the loose External. Only its address is used. */
-int haul_bundle_never(void *user, const char *name, const haul_bundle_info *candidates, size_t count);
+HAUL_API int haul_bundle_never(void *user, const char *name, const haul_bundle_info *candidates, size_t count);
 #define HAUL_BUNDLE_NEVER haul_bundle_never
 
 /* The store */
@@ -130,15 +130,15 @@ typedef struct haul_options {
 /** Opens a folder, URL or archive, given as an OS path or an absolute Locator. It does not wait for the network:
  *  loads queue until the Source answers, or fail with its error.
  *  Lifetime: owned, released with haul_close; NULL on failure. Thread: any. */
-haul_store *haul_open(const char *source, const haul_options *options, haul_error *error);
+HAUL_API haul_store *haul_open(const char *source, const haul_options *options, haul_error *error);
 
 /** Cancels what is in flight, calls each remaining on_done, and frees every value. NULL is ignored.
  *  Thread: owner, outside callbacks, after the program's other threads have left the store. */
-void haul_close(haul_store *store);
+HAUL_API void haul_close(haul_store *store);
 
 /** Makes finished loads visible, runs callbacks and frees what was released. Call it once a frame. It does at least
  *  one item, and stops after the first that ends past `budget_us`; 0 is no limit. Thread: owner. */
-void haul_update(haul_store *store, uint32_t budget_us);
+HAUL_API void haul_update(haul_store *store, uint32_t budget_us);
 
 typedef struct haul_bind_options {
     bool writable; /* a folder for haul_write and haul_remove, made when first written to; it has no catalog */
@@ -146,8 +146,8 @@ typedef struct haul_bind_options {
 } haul_bind_options;
 
 /** Makes `scheme`://name mean `name` in another Source, as in haul_bind(store, "save", folder, ...). Thread: any. */
-bool haul_bind(haul_store *store, const char *scheme, const char *source, const haul_bind_options *options,
-               haul_error *error);
+HAUL_API bool haul_bind(haul_store *store, const char *scheme, const char *source, const haul_bind_options *options,
+                        haul_error *error);
 
 typedef struct haul_mount_options {
     const char *prefix; /* the folder of the tree where its files appear; default: the root */
@@ -156,11 +156,11 @@ typedef struct haul_mount_options {
 
 /** Lays a folder, URL or archive over the Local and the earlier mounts, so that its files win. Live Assets that it now
  *  serves are loaded again. It does not wait for the network. Thread: any. */
-bool haul_mount(haul_store *store, const char *source, const haul_mount_options *options, haul_error *error);
+HAUL_API bool haul_mount(haul_store *store, const char *source, const haul_mount_options *options, haul_error *error);
 
 /** Takes away the latest mount of `source`. Live Assets that it served are loaded again; one that is now missing gets a
  *  failed event and keeps its value. Thread: any. */
-bool haul_unmount(haul_store *store, const char *source, haul_error *error);
+HAUL_API bool haul_unmount(haul_store *store, const char *source, haul_error *error);
 
 typedef struct haul_bundle_options {
     const char *name;          /* default: its Locator */
@@ -170,10 +170,11 @@ typedef struct haul_bundle_options {
 } haul_bundle_options;
 
 /** Adds an archive as a bundle of the Local. Nothing is read until a member is asked for. Thread: any. */
-bool haul_add_bundle(haul_store *store, const char *locator, const haul_bundle_options *options, haul_error *error);
+HAUL_API bool haul_add_bundle(haul_store *store, const char *locator, const haul_bundle_options *options,
+                              haul_error *error);
 
 /** Supplies bytes as mem://name without copying them. haul_write copies. Thread: any. */
-bool haul_add_memory(haul_store *store, const haul_memory *memory, haul_error *error);
+HAUL_API bool haul_add_memory(haul_store *store, const haul_memory *memory, haul_error *error);
 
 /* Assets */
 
@@ -198,45 +199,45 @@ typedef struct haul_load_options {
  *  Locator gives a handle that fails; only exhausted memory gives null. A name that is not there means the one that
  *  differs only in letter case or Unicode form, where names can be listed; several fail with HAUL_ERROR_AMBIGUOUS.
  *  Lifetime: a reference of its own, released with haul_release. Thread: any. */
-haul_asset haul_load(haul_store *store, const char *locator, const haul_load_options *options);
+HAUL_API haul_asset haul_load(haul_store *store, const char *locator, const haul_load_options *options);
 
 /** As haul_load, but runs no decoder: its value is the bytes. While it is held, loading the same Locator as any type
  *  reads nothing again. Thread: any. */
-haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load_options *options);
+HAUL_API haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load_options *options);
 
 /** Adds a reference. Thread: any. */
-void haul_retain(haul_store *store, haul_asset asset);
+HAUL_API void haul_retain(haul_store *store, haul_asset asset);
 
 /** Drops a reference. The last one makes the handle invalid and cancels the load; the value goes in the next
  *  haul_update, unless it is loaded again first or fits in haul_options.asset_memory. Thread: any. */
-void haul_release(haul_store *store, haul_asset asset);
+HAUL_API void haul_release(haul_store *store, haul_asset asset);
 
 /** Moves a load forward. A lower priority than it has is ignored. Thread: any. */
-void haul_raise_priority(haul_store *store, haul_asset asset, int priority);
+HAUL_API void haul_raise_priority(haul_store *store, haul_asset asset, int priority);
 
 /** Forgets the on_done and use_bundle that were passed with `user`, so that it can be freed. It works before or
  *  after haul_release. Thread: owner. */
-void haul_withdraw(haul_store *store, haul_asset asset, void *user);
+HAUL_API void haul_withdraw(haul_store *store, haul_asset asset, void *user);
 
 /** Waits until the Asset and its dependencies are no longer loading, or for `timeout_ms`; 0 is no limit. It runs
  * callbacks, but frees and replaces no value. Thread: owner. */
-haul_state haul_wait(haul_store *store, haul_asset asset, uint32_t timeout_ms);
+HAUL_API haul_state haul_wait(haul_store *store, haul_asset asset, uint32_t timeout_ms);
 
 /** Thread: owner. */
-haul_state haul_state_of(haul_store *store, haul_asset asset);
+HAUL_API haul_state haul_state_of(haul_store *store, haul_asset asset);
 
 /** Returns why the last load or reload failed, with the chain of dependencies that leads there, or NULL. Lifetime:
  * borrowed until the next haul_update. Thread: owner. */
-const haul_error *haul_error_of(haul_store *store, haul_asset asset);
+HAUL_API const haul_error *haul_error_of(haul_store *store, haul_asset asset);
 
 /** Returns the one spelling that all of the Asset's spellings share, or NULL for an invalid handle.
  *  Lifetime: borrowed while the Asset is held. Thread: owner. */
-const char *haul_locator_of(haul_store *store, haul_asset asset);
+HAUL_API const char *haul_locator_of(haul_store *store, haul_asset asset);
 
 /** Returns the value, or NULL if there is none of that type. The value may be there before its dependencies are, and
  * stays if one of them fails. It takes no lock, and costs the same through any chain of aliases.
  *  Lifetime: borrowed until the next haul_update. Thread: owner. */
-const void *haul_get(haul_store *store, haul_asset asset, const haul_type *type);
+HAUL_API const void *haul_get(haul_store *store, haul_asset asset, const haul_type *type);
 
 typedef struct haul_origin {
     const haul_type *type; /* NULL without a value */
@@ -246,11 +247,11 @@ typedef struct haul_origin {
 } haul_origin;
 
 /** Says what the value is and where it came from; all zero without one. Thread: owner. */
-haul_origin haul_origin_of(haul_store *store, haul_asset asset);
+HAUL_API haul_origin haul_origin_of(haul_store *store, haul_asset asset);
 
 /** Returns the value for changing in place, and announces the change in the next haul_update. The bytes of a haul_bytes
  *  must stay as they are. Thread: owner. */
-void *haul_modify(haul_store *store, haul_asset asset, const haul_type *type);
+HAUL_API void *haul_modify(haul_store *store, haul_asset asset, const haul_type *type);
 
 typedef struct haul_value {
     const haul_type *type;
@@ -261,12 +262,12 @@ typedef struct haul_value {
 
 /** Makes a ready Asset of a value of the program's own. It has no name until an alias gives it one.
  *  Lifetime: a reference, released with haul_release; if it is null the value is still the caller's. Thread: owner. */
-haul_asset haul_add(haul_store *store, const haul_value *value);
+HAUL_API haul_asset haul_add(haul_store *store, const haul_value *value);
 
 /** These write up to `capacity` handles, in no order, and return how many there are. One gives the live Assets, with
  *  those that are only dependencies, and the other the live aliases. They add no reference. Thread: owner. */
-size_t haul_list_assets(haul_store *store, haul_asset *assets, size_t capacity);
-size_t haul_list_aliases(haul_store *store, haul_asset *aliases, size_t capacity);
+HAUL_API size_t haul_list_assets(haul_store *store, haul_asset *assets, size_t capacity);
+HAUL_API size_t haul_list_aliases(haul_store *store, haul_asset *aliases, size_t capacity);
 
 typedef struct haul_fragment {
     const char *name; /* as plain text; haul_locator_escape spells it for a Locator */
@@ -278,30 +279,30 @@ typedef struct haul_fragment {
 /** Describes one of the names inside the External that `asset` is, or is a Fragment of, even one that is
  * missing. False past the last one.
  *  Lifetime: borrowed until the next haul_update. Thread: owner. */
-bool haul_fragment_at(haul_store *store, haul_asset asset, size_t index, haul_fragment *fragment);
+HAUL_API bool haul_fragment_at(haul_store *store, haul_asset asset, size_t index, haul_fragment *fragment);
 
 /* Aliases */
 
 /** Makes `name` an alias of the program's, which hides any External of that name. It is unbound until it is set, and
  *  has the handle that haul_load gives for the name. Null if `name` is no Locator or memory ran out.
  *  Lifetime: a reference, released with haul_release; the last one takes the name with it. Thread: owner. */
-haul_asset haul_alias(haul_store *store, const char *name);
+HAUL_API haul_asset haul_alias(haul_store *store, const char *name);
 
 /** Points an alias at an Asset or another alias, which it keeps alive. If the alias has a value, its holders keep that
  *  until the new one is ready, and then get one modified event. A cycle is refused. Thread: owner. */
-bool haul_alias_set(haul_store *store, haul_asset alias, haul_asset target, haul_error *error);
+HAUL_API bool haul_alias_set(haul_store *store, haul_asset alias, haul_asset target, haul_error *error);
 
 /** Frees the name now, whoever holds it. The next haul_update makes their handle unbound, with a removed event; they
  *  still release it. The target stays if anything else holds it. Thread: owner. */
-void haul_alias_remove(haul_store *store, haul_asset alias);
+HAUL_API void haul_alias_remove(haul_store *store, haul_asset alias);
 
 /** Returns the Asset at the end of the chain: `asset` itself if it is no alias, and null if the chain is unbound.
  *  It adds no reference. Thread: owner. */
-haul_asset haul_target(haul_store *store, haul_asset asset);
+HAUL_API haul_asset haul_target(haul_store *store, haul_asset asset);
 
 /** Sets the order in which the catalog's variants are chosen, such as {"fr", "2x", NULL}. Live Assets follow.
  *  Thread: any. */
-bool haul_prefer(haul_store *store, const char *const *preferences, haul_error *error);
+HAUL_API bool haul_prefer(haul_store *store, const char *const *preferences, haul_error *error);
 
 /* Events */
 
@@ -320,7 +321,7 @@ typedef struct haul_event {
 
 /** Takes the oldest unread event. Unread events of one kind merge per handle, and none is dropped. Removals are
  *  queued once the program has called this. Thread: owner. */
-bool haul_next_event(haul_store *store, haul_event *event);
+HAUL_API bool haul_next_event(haul_store *store, haul_event *event);
 
 /* Groups */
 
@@ -338,53 +339,53 @@ typedef struct haul_progress {
 
 /** Loads each Locator with `options`, and holds each Asset once. `count` may be 0.
  *  Lifetime: owned, released with haul_group_release; null if memory ran out. Thread: owner. */
-haul_group haul_group_load(haul_store *store, const char *const *locators, size_t count,
-                           const haul_load_options *options);
+HAUL_API haul_group haul_group_load(haul_store *store, const char *const *locators, size_t count,
+                                    const haul_load_options *options);
 
 /** The same for the files of one of the catalog's tags, and for every file below a folder. They return at once, and
  *  the items arrive as their names become known. Thread: owner. */
-haul_group haul_group_load_tag(haul_store *store, const char *tag, const haul_load_options *options);
-haul_group haul_group_load_folder(haul_store *store, const char *folder, const haul_load_options *options);
+HAUL_API haul_group haul_group_load_tag(haul_store *store, const char *tag, const haul_load_options *options);
+HAUL_API haul_group haul_group_load_folder(haul_store *store, const char *folder, const haul_load_options *options);
 
 /** Returns why the names of a tag or folder could not be found, or NULL. Items have errors of their own.
  *  Lifetime: borrowed while the group lives. Thread: owner. */
-const haul_error *haul_group_error(haul_store *store, haul_group group);
+HAUL_API const haul_error *haul_group_error(haul_store *store, haul_group group);
 
 /** Makes the group hold `asset` too, with a reference of its own. Progress starts afresh if it had ended.
  *  False if a handle is invalid or memory ran out. Thread: owner. */
-bool haul_group_add(haul_store *store, haul_group group, haul_asset asset);
+HAUL_API bool haul_group_add(haul_store *store, haul_group group, haul_asset asset);
 
 /** Returns the handle at `index`, in order of arrival, or null past the last. Progress counts several names of one
  *  Asset as one item, so there may be more handles than items. It adds no reference. Thread: owner. */
-haul_asset haul_group_item(haul_store *store, haul_group group, size_t index);
+HAUL_API haul_asset haul_group_item(haul_store *store, haul_group group, size_t index);
 
 /** Costs the same for any number of items. Thread: owner. */
-haul_progress haul_group_progress(haul_store *store, haul_group group);
+HAUL_API haul_progress haul_group_progress(haul_store *store, haul_group group);
 
 /** As haul_wait, for every item. Thread: owner. */
-haul_state haul_group_wait(haul_store *store, haul_group group, uint32_t timeout_ms);
+HAUL_API haul_state haul_group_wait(haul_store *store, haul_group group, uint32_t timeout_ms);
 
 /** Thread: owner. */
-void haul_group_release(haul_store *store, haul_group group);
+HAUL_API void haul_group_release(haul_store *store, haul_group group);
 
 /* Externals. These block, work on any thread, inside loaders too, and never need haul_update. */
 
 /** Lifetime: `bytes` is owned, released with haul_bytes_release; zeroed on failure. */
-bool haul_read(haul_store *store, const char *locator, haul_bytes *bytes, haul_error *error);
+HAUL_API bool haul_read(haul_store *store, const char *locator, haul_bytes *bytes, haul_error *error);
 
 /** Creates or replaces an External: a file atomically, with its folders, and over HTTP by PUT. The Locator must be in
  *  mem://, in a scheme bound as writable, or absolute and allowed. A live Asset of that name is loaded again. */
-bool haul_write(haul_store *store, const char *locator, const void *data, size_t size, haul_error *error);
+HAUL_API bool haul_write(haul_store *store, const char *locator, const void *data, size_t size, haul_error *error);
 
 /** Removes one External, where haul_write could write it. */
-bool haul_remove(haul_store *store, const char *locator, haul_error *error);
+HAUL_API bool haul_remove(haul_store *store, const char *locator, haul_error *error);
 
 typedef struct haul_info {
     uint64_t size; /* or HAUL_SIZE_UNKNOWN */
     bool is_folder;
 } haul_info;
 
-bool haul_stat(haul_store *store, const char *locator, haul_info *info, haul_error *error);
+HAUL_API bool haul_stat(haul_store *store, const char *locator, haul_info *info, haul_error *error);
 
 typedef struct haul_listing {
     const char *const *locators; /* sorted by byte; each one loads */
@@ -394,10 +395,10 @@ typedef struct haul_listing {
 
 /** Lists every file below a folder; "" is the Local. A file lists as itself. Bundles and the catalog are hidden.
  *  Lifetime: `listing` is owned, released with haul_listing_release; zeroed on failure. */
-bool haul_list(haul_store *store, const char *locator, haul_listing *listing, haul_error *error);
+HAUL_API bool haul_list(haul_store *store, const char *locator, haul_listing *listing, haul_error *error);
 
 /** Thread: any. */
-void haul_listing_release(haul_listing *listing);
+HAUL_API void haul_listing_release(haul_listing *listing);
 
 #ifdef __cplusplus
 }

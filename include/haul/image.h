@@ -44,11 +44,11 @@ typedef struct haul_image {
     size_t basis_file_size;
 } haul_image;
 
-extern const haul_type haul_type_image;
+HAUL_API extern const haul_type haul_type_image;
 
 /** For a loader whose format embeds images: decodes `data` by its content. The image lives as long as that loader's
  *  value, and may point into `data`. The instructor plays no part. NULL after an error, which is set. */
-const haul_image *haul_image_decode(haul_loading *loading, const uint8_t *data, size_t size);
+HAUL_API const haul_image *haul_image_decode(haul_loading *loading, const uint8_t *data, size_t size);
 
 #ifdef __cplusplus
 }

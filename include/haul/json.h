@@ -14,7 +14,7 @@ typedef struct haul_json {
     const struct json_t *root; /* any JSON value, to be read with <jansson.h>; never NULL */
 } haul_json;
 
-extern const haul_type haul_type_json;
+HAUL_API extern const haul_type haul_type_json;
 
 #ifdef __cplusplus
 }

@@ -63,62 +63,62 @@ typedef struct haul_loader {
 } haul_loader;
 
 /** As haul_open, but with no loader at all, so that a program which brings its own links none of haul's. */
-haul_store *haul_open_bare(const char *source, const haul_options *options, haul_error *error);
+HAUL_API haul_store *haul_open_bare(const char *source, const haul_options *options, haul_error *error);
 
 /** Registers a loader for later loads. Among equals the last registered wins. Thread: any. */
-bool haul_add_loader(haul_store *store, const haul_loader *loader, haul_error *error);
+HAUL_API bool haul_add_loader(haul_store *store, const haul_loader *loader, haul_error *error);
 
 /* The rest is for use inside a loader's call, on its thread. Where one fails, the error is set: return NULL. */
 
 /** Returns memory from the store's allocator, aligned to 16 and not cleared, that is freed after the value is unloaded
  *  or when the load fails. */
-void *haul_loading_alloc(haul_loading *loading, size_t size);
+HAUL_API void *haul_loading_alloc(haul_loading *loading, size_t size);
 
 /** The same, but freed as soon as this call of the loader returns. */
-void *haul_loading_scratch(haul_loading *loading, size_t size);
+HAUL_API void *haul_loading_scratch(haul_loading *loading, size_t size);
 
 /** Has `cleanup(pointer)` called, last first, just before that memory is freed; at once if this fails.
  *  `size` counts toward haul_options.asset_memory, and `cleanup` may be NULL. Thread of `cleanup`: the owner's. */
-bool haul_loading_defer(haul_loading *loading, void (*cleanup)(void *pointer), void *pointer, size_t size);
+HAUL_API bool haul_loading_defer(haul_loading *loading, void (*cleanup)(void *pointer), void *pointer, size_t size);
 
 /** Keeps the input bytes for as long as the value lives, so that the value can point into them. */
-const haul_bytes *haul_loading_keep(haul_loading *loading);
+HAUL_API const haul_bytes *haul_loading_keep(haul_loading *loading);
 
 /** Sets the cause, as printf would; haul puts the Locator before it. Returns NULL. */
-const void *haul_loading_fail(haul_loading *loading, const char *format, ...);
+HAUL_API const void *haul_loading_fail(haul_loading *loading, const char *format, ...);
 
 /** True once nobody wants the result, so that a slow loader can give up. */
-bool haul_loading_cancelled(const haul_loading *loading);
+HAUL_API bool haul_loading_cancelled(const haul_loading *loading);
 
 /** Copies the value of `key` in the instructor, with %XX decoded; "" for a key with no "=". The last one wins.
  *  False, with no error, if it is absent or does not fit. */
-bool haul_loading_setting(const haul_loading *loading, const char *key, char *out, size_t capacity);
+HAUL_API bool haul_loading_setting(const haul_loading *loading, const char *key, char *out, size_t capacity);
 
 /* A `reference` is a Locator relative to the file that is being loaded; "#Name" is one of its own Fragments, which
  * `make_fragment` may refer to and `load` may not. `type` may be NULL, as in haul_load. Not for use in `finish`. */
 
 /** Depends on another Asset: this one is ready only when that one is, and keeps it alive. Store the handle in the
  *  value; it is good for as long as the value. A bad reference gives a handle that fails. Null on an error. */
-haul_asset haul_loading_depend(haul_loading *loading, const char *reference, const haul_type *type);
+HAUL_API haul_asset haul_loading_depend(haul_loading *loading, const char *reference, const haul_type *type);
 
 /** Gets another Asset's value to build with, such as the bytes of an include. If it is not there yet this returns NULL:
  *  ask for whatever else is needed and return NULL, and the loader is called again when all of it is there. If any
  *  fails, so does this load. This value is built again when that one changes, but does not keep it alive.
  *  Lifetime: borrowed until this value is finished; haul_bytes_retain keeps bytes for longer. */
-const void *haul_loading_need(haul_loading *loading, const char *reference, const haul_type *type);
+HAUL_API const void *haul_loading_need(haul_loading *loading, const char *reference, const haul_type *type);
 
 /** Makes the Asset that is being loaded an alias of another, as for an image that lies in a file of its own.
  *  Return the result. */
-const void *haul_loading_redirect(haul_loading *loading, const char *reference, const haul_type *type);
+HAUL_API const void *haul_loading_redirect(haul_loading *loading, const char *reference, const haul_type *type);
 
 /** Declares a Fragment, in `load`. `value` must live as long as the loader's own; if it is NULL, `make_fragment` is
  *  given `index`. The Fragment "" stands in for the External itself, which otherwise is what `load` returns. */
-bool haul_loading_fragment(haul_loading *loading, const char *name, const haul_type *type, const void *value,
-                           size_t index);
+HAUL_API bool haul_loading_fragment(haul_loading *loading, const char *name, const haul_type *type, const void *value,
+                                    size_t index);
 
 /** Gives a declared Fragment another name. A Fragment's own name wins over an alias, and an alias that two Fragments
  *  share fails when it is used. Names are plain text, with nothing escaped. */
-bool haul_loading_alias(haul_loading *loading, const char *alias, const char *name);
+HAUL_API bool haul_loading_alias(haul_loading *loading, const char *alias, const char *name);
 
 #ifdef __cplusplus
 }

@@ -39,8 +39,8 @@ typedef struct haul_pack_result {
  *  bundle, of what changed. A run that fails or is interrupted before pruning leaves the previous output whole, and no
  *  file that haul did not write is ever replaced or removed. Names that would collide on Windows or macOS fail with
  *  HAUL_ERROR_AMBIGUOUS. `result` may be NULL. Thread: any; it blocks. */
-bool haul_pack(const char *folder, const char *output, const haul_pack_options *options, haul_pack_result *result,
-               haul_error *error);
+HAUL_API bool haul_pack(const char *folder, const char *output, const haul_pack_options *options,
+                        haul_pack_result *result, haul_error *error);
 
 #ifdef __cplusplus
 }

@@ -104,41 +104,41 @@ struct haul_protocol {
 /* Those that return bool return false when no more is wanted. The Protocol then ends the request, with any result. */
 
 /** Says what is coming, before any bytes. */
-bool haul_request_describe(haul_request *request, const haul_description *description);
+HAUL_API bool haul_request_describe(haul_request *request, const haul_description *description);
 
 /** Hands over the next bytes, which are copied. */
-bool haul_request_send(haul_request *request, const void *data, size_t size);
+HAUL_API bool haul_request_send(haul_request *request, const void *data, size_t size);
 
 /** Saves that copy: returns room for the next `*size` bytes, which is at least 1, or NULL if no more is wanted. Fill
  *  some of it and pass the same pointer to haul_request_send. */
-void *haul_request_room(haul_request *request, size_t *size);
+HAUL_API void *haul_request_room(haul_request *request, size_t *size);
 
 /** Hands over the whole External without a copy, in place of describe and send. haul takes its own reference. */
-bool haul_request_lend(haul_request *request, const haul_bytes *bytes);
+HAUL_API bool haul_request_lend(haul_request *request, const haul_bytes *bytes);
 
 /** Names one file, relative to the listed folder, with "/" between folders and nothing escaped. */
-bool haul_request_list(haul_request *request, const char *name);
+HAUL_API bool haul_request_list(haul_request *request, const char *name);
 
 /** For a read, stat or list that finds nothing: names an External or folder that differs only in letter case or Unicode
  *  form, by its absolute Locator. End the request with HAUL_ERROR_NOT_FOUND all the same. If there is exactly one, haul
  *  goes on with that. */
-bool haul_request_variant(haul_request *request, const char *locator);
+HAUL_API bool haul_request_variant(haul_request *request, const char *locator);
 
 /** True once nobody wants the result. haul_close waits for every request, so one that waits must look at this. */
-bool haul_request_cancelled(const haul_request *request);
+HAUL_API bool haul_request_cancelled(const haul_request *request);
 
 /** Whether the request may go on to `locator`, where a link leads. */
-bool haul_request_may_reach(const haul_request *request, const char *locator);
+HAUL_API bool haul_request_may_reach(const haul_request *request, const char *locator);
 
 /** Ends the request: with `error`, which is copied and should name what was tried, or with NULL for success. */
-void haul_request_finish(haul_request *request, const haul_error *error);
+HAUL_API void haul_request_finish(haul_request *request, const haul_error *error);
 
 /** Ends the request with a fault that may pass. If tries remain, haul starts it again, after its back-off or
  *  `after_ms`, whichever is longer. If a version or `immutable` vouches for the bytes so far, `offset` is past them. */
-void haul_request_retry(haul_request *request, const haul_error *error, uint32_t after_ms);
+HAUL_API void haul_request_retry(haul_request *request, const haul_error *error, uint32_t after_ms);
 
 /** The same, for a host that did not answer at all. For a while, its cached Externals are then used without asking. */
-void haul_request_unreachable(haul_request *request, const haul_error *error);
+HAUL_API void haul_request_unreachable(haul_request *request, const haul_error *error);
 
 #ifdef __cplusplus
 }

@@ -14,7 +14,7 @@ typedef struct haul_text {
     size_t length;
 } haul_text;
 
-extern const haul_type haul_type_text;
+HAUL_API extern const haul_type haul_type_text;
 
 #ifdef __cplusplus
 }
