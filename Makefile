@@ -26,7 +26,7 @@ release: setup-core
 no-curl: setup-core
 	$(call build,no-curl,$(foreach library,CURL DEFLATE PNG JPEG WEBP MESHOPT UTF8PROC,-DHAUL_WITH_$(library)=OFF))
 	printf '\211PNG' | build/no-curl/haul load stdio://in 2>&1 | grep HAUL_WITH_PNG
-	tar -czf build/no-curl/a.tgz LICENSE && build/no-curl/haul ls build/no-curl/a.tgz 2>&1 | grep HAUL_WITH_DEFLATE
+	tar -czf build/no-curl/a.tgz LICENSE && build/no-curl/haul ls --from build/no-curl/a.tgz 2>&1 | grep HAUL_WITH_DEFLATE
 
 demo: release
 	@scripts/demo build/release build/demo

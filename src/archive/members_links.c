@@ -60,7 +60,8 @@ static const char *follow(resolver *self, haul__member_link *link, size_t depth)
                 return NULL;
             if (further != path)
                 link->height = (uint8_t)HAUL__MAX(link->height, met->link->height + 1);
-            memmove(path, further, length = strlen(further));
+            length = strlen(further);
+            memmove(path, further, length + 1);
         }
         part += size;
     }

@@ -7,7 +7,7 @@
 
 /* haul__zip_locate reads the first so many bytes from the end, and the second only if it must. */
 #define HAUL__ZIP_SHORT_TAIL 1024
-#define HAUL__ZIP_LONG_TAIL (65 * 1024)
+#define HAUL__ZIP_LONG_TAIL ((size_t)65 * 1024)
 
 typedef struct haul__zip_place {
     uint64_t offset, size; /* of the central directory */
