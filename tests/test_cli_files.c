@@ -238,6 +238,17 @@ static void pack_options_take_effect(void **state) {
     assert_int_equal(HAUL(s, 0, "cat", "--from", "split", "--no-bundles", "0").out.size, 40000);
 }
 
+static void prune_says_what_it_removed(void **state) {
+    scratch *s = *state;
+    write_game(s);
+    HAUL(s, 0, "pack", "game", "-o", "dist");
+    scratch_write_text(s, "game/title.txt", "another title");
+    const char *said = HAUL(s, 0, "pack", "game", "-o", "dist", "--prune").err.data;
+    assert_contains(said, ".tar.zst: removed");
+    assert_contains(said, "pruned 3 files");
+    HAUL(s, 2, "pack", "game", "-o", "game.tar", "--prune");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(cat_writes_in_order),
@@ -254,6 +265,7 @@ int main(void) {
         scratch_test(awkward_names_list_as_text_and_load),
         scratch_test(pack_reports_on_stderr),
         scratch_test(pack_options_take_effect),
+        scratch_test(prune_says_what_it_removed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,51 @@
+/* Runs `haul serve` on loopback. */
+#ifndef TESTS_TEST_SERVE_H
+#define TESTS_TEST_SERVE_H
+
+#include "test_cli.h"
+
+#include <poll.h>
+
+typedef struct served {
+    scratch *s;
+    process *child;
+    const char *url; /* with no final "/" */
+    int port;
+} served;
+
+/* Returns the file's text once it holds `part`. */
+static inline const char *await_text(scratch *s, const char *name, const char *part) {
+    for (int waited_ms = 0;; waited_ms += 5) {
+        const char *text = scratch_exists(s, name) ? scratch_read(s, name).data : "";
+        if (strstr(text, part))
+            return text;
+        if (waited_ms > 30000)
+            assert_contains(text, part);
+        poll(NULL, 0, 5);
+    }
+}
+
+/* Its stderr goes to the file "log". A later --port wins. */
+#define SERVE(s, ...) \
+    start_serving(    \
+        s, ARGV("sh", "-c", "exec \"$@\" >url 2>log", "sh", haul_command(), "serve", "--port", "0", __VA_ARGS__))
+
+static inline served start_serving(scratch *s, const char *const *argv) {
+    /* Requests must stay on loopback, whatever proxy the machine has. */
+    require(setenv("no_proxy", "*", 1) == 0);
+    scratch_write_text(s, "url", "");
+    served web = {.s = s, .child = process_start(s, argv, NULL)};
+    const char *line = await_text(s, "url", "/\n");
+    web.url = scratch_format(s, "%.*s", (int)strlen(line) - 2, line);
+    web.port = (int)strtol(strrchr(web.url, ':') + 1, NULL, 10);
+    return web;
+}
+
+/* Returns the log. */
+static inline const char *stop_serving(const served *web, int signal_number) {
+    process_result result = process_stop(web->child, signal_number);
+    result.err = scratch_read(web->s, "log");
+    return check_exit(result, 0).err.data;
+}
+
+#endif
