@@ -96,7 +96,7 @@ typedef struct haul_options {
     /* Most workers, or most tasks at once with `jobs`. Default: one less than the cores, from 2 to 8.
      * HAUL_NO_THREADS does all work inside haul_update, haul_wait and the blocking calls. */
     int threads;
-    bool watch;     /* reload what changes in folders and archives on disk; haul_update looks for changes */
+    bool watch;     /* reload what changes on disk, or at a `haul serve`; haul_update looks for changes */
     haul_jobs jobs; /* if set, haul starts no thread */
 
     const char *const *allow; /* further Locator prefixes or OS paths to read and write, ending with NULL */

@@ -261,8 +261,11 @@ void haul__source_note_failure(haul__source *source, const char *name) {
 haul__step haul__source_await(haul__source *source, haul__job *job, const char *name, haul_error *error) {
     if (job->node.order < source->failed_at)
         return haul__error_set(error, source->error.code, "%s", source->error.message), HAUL__STEP_FAILED;
+    if (source->awaits_watcher)
+        return haul__job_park(source->sources->scheduler, job, &source->waiting), HAUL__STEP_PARKED;
     if (source->state == HAUL__SOURCE_READY) {
-        if (!source->answer.code || job->node.order < source->settled_at)
+        /* A server that is watched says so itself when a catalog appears. */
+        if (!source->answer.code || source->is_watched || job->node.order < source->settled_at)
             return HAUL__STEP_DONE;
         uint64_t bit, *word = failure_bit(source, name, &bit);
         if (!(*word & bit))

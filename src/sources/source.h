@@ -56,6 +56,7 @@ struct haul__source {
     uint64_t added_bundles;
     bool is_catalog_unread; /* in a streamed archive it may come last, so it is read only when something needs it */
     bool has_opened, is_outdated;
+    bool awaits_watcher; /* until a server says whether it can be watched, since that decides where loads come from */
 
     /* While it opens. */
     haul__job job;

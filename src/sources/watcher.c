@@ -6,6 +6,7 @@
 #include "platform/watch.h"
 #include "sources/address.h"
 #include "sources/bundle.h"
+#include "sources/remote_watch.h"
 
 /* Tools save in steps. A file that is open, gone or empty is most likely between two of them. */
 enum { WRITTEN_MS = 20, UNFINISHED_MS = 1000 };
@@ -20,6 +21,7 @@ typedef struct change {
 
 typedef struct haul__watcher {
     haul__os_watch *watch;
+    haul__remote_watch *servers;
     haul__map changes;
     haul__queue due;
     bool has_lost_track;
@@ -52,20 +54,24 @@ void haul__watcher_close(haul__sources *sources) {
     for (change *next; (next = first_change(watcher));)
         drop(sources, next);
     haul__map_free(sources->allocator, &watcher->changes);
+    haul__remote_watch_close(watcher->servers);
     haul__os_watch_close(watcher->watch);
 }
 
 bool haul__watcher_add(haul__source *source, haul_error *error) {
     char path[HAUL_LOCATOR_MAX];
-    if (!source->sources->watcher || strcmp(source->port->scheme, "file") != 0)
+    haul__watcher *watcher = source->sources->watcher;
+    const char *scheme = source->port->scheme;
+    if (watcher && (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0))
+        return haul__remote_watch_add(&watcher->servers, source, error);
+    if (!watcher || strcmp(scheme, "file") != 0)
         return true;
     if (!haul_locator_to_path(source->root, HAUL_PATH_NATIVE, path, sizeof path, error))
         return false;
     /* An archive is replaced by renaming another over it, which only its folder hears of. */
     if (source->archive)
         *(char *)haul__name_leaf(path) = 0;
-    return source->is_watched =
-               haul__os_watch_add(source->sources->watcher->watch, path, !source->archive, source, error);
+    return source->is_watched = haul__os_watch_add(watcher->watch, path, !source->archive, source, error);
 }
 
 static void schedule(haul__watcher *watcher, change *pending, uint64_t delay_ms) {
@@ -110,10 +116,9 @@ static void listen(void *user, void *tag, const char *name, haul__os_change kind
 }
 
 /* The file's own Locator. */
-static bool locate(const change *pending, char *locator) {
-    const haul__source *source = pending->source;
+static bool locate(const haul__source *source, const char *name, char *locator) {
     return source->archive ? haul__source_locator(source, (haul_span){"", 0}, locator, NULL)
-                           : haul__source_name_locator(source, pending->name, locator, NULL);
+                           : haul__source_name_locator(source, name, locator, NULL);
 }
 
 static bool is_empty(const char *locator) {
@@ -123,12 +128,20 @@ static bool is_empty(const char *locator) {
            haul__os_stat(path, &info, NULL) && !info.size;
 }
 
+/* A URL keeps the spelling that it was typed in. */
+static bool is_same_file(const char *a, const char *b) {
+    char left[HAUL_LOCATOR_MAX], right[HAUL_LOCATOR_MAX];
+    return haul_locator_unescape((haul_span){a, strcspn(a, "?")}, left, sizeof left, NULL) &&
+           haul_locator_unescape((haul_span){b, strcspn(b, "?")}, right, sizeof right, NULL) &&
+           strcmp(left, right) == 0;
+}
+
 /* With no `locator`, all that can change. True if there was one. */
 static bool forget_bundles(haul__sources *sources, const char *locator) {
     bool any = false;
     for (haul__bundle *bundle = sources->bundles; bundle; bundle = bundle->next) {
-        if (bundle->release_index || bundle->port->protocol.remote ||
-            (locator && strcmp(bundle->locator, locator) != 0))
+        if (bundle->release_index || (bundle->port->protocol.remote && !bundle->source->is_watched) ||
+            (locator && !is_same_file(bundle->locator, locator)))
             continue;
         any = true;
         bundle->failed_time = 0;
@@ -138,15 +151,15 @@ static bool forget_bundles(haul__sources *sources, const char *locator) {
     return any;
 }
 
-static void act_on(haul__sources *sources, const change *pending, const char *locator) {
-    haul__source *source = pending->source;
+static void act_on(haul__source *source, const char *name, const char *locator) {
+    haul__sources *sources = source->sources;
     bool is_bundle = forget_bundles(sources, locator);
-    if (source->archive || strcmp(pending->name, HAUL__CATALOG_NAME) == 0)
+    if (source->archive || strcmp(name, HAUL__CATALOG_NAME) == 0)
         haul__source_ask_for_catalog(source);
     else if (is_bundle)
         sources->on_recatalogued(sources, source);
     if (!source->archive)
-        haul__source_report_change(source, pending->name);
+        haul__source_report_change(source, name);
 }
 
 static void start_afresh(haul__sources *sources) {
@@ -160,16 +173,26 @@ static void start_afresh(haul__sources *sources) {
     sources->on_changed(sources, NULL);
 }
 
+/* The server has waited for the file to come to rest. */
+static void listen_to_server(haul__source *source, const char *name) {
+    char locator[HAUL_LOCATOR_MAX];
+    if (!name)
+        source->sources->watcher->has_lost_track = true;
+    else if (locate(source, name, locator))
+        act_on(source, name, locator);
+}
+
 void haul__watcher_poll(haul__sources *sources) {
     haul__watcher *watcher = sources->watcher;
     haul_error error;
     if (!haul__os_watch_poll(watcher->watch, listen, sources, &error))
         haul__warn(sources, error.message);
+    haul__remote_watch_poll(watcher->servers, listen_to_server);
     if (watcher->has_lost_track)
         start_afresh(sources);
     for (change *pending; (pending = first_change(watcher)) && pending->node.order <= haul__now();) {
         char locator[HAUL_LOCATOR_MAX];
-        bool is_named = !pending->source->is_void && locate(pending, locator);
+        bool is_named = !pending->source->is_void && locate(pending->source, pending->name, locator);
         if (is_named && !pending->was_empty && is_empty(locator)) {
             pending->was_empty = true;
             haul__queue_remove(&watcher->due, &pending->node);
@@ -177,7 +200,7 @@ void haul__watcher_poll(haul__sources *sources) {
             continue;
         }
         if (is_named)
-            act_on(sources, pending, locator);
+            act_on(pending->source, pending->name, locator);
         drop(sources, pending);
     }
 }

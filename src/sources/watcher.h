@@ -6,7 +6,7 @@
 
 bool haul__watcher_open(haul__sources *sources, haul_error *error);
 void haul__watcher_close(haul__sources *sources);
-/* Does nothing unless the store watches and the Source is on disk. */
+/* Does nothing unless the store watches and the Source is on disk or on an HTTP server. */
 bool haul__watcher_add(haul__source *source, haul_error *error);
 void haul__watcher_poll(haul__sources *sources);
 
