@@ -7,7 +7,8 @@ target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC PkgConfig::HAUL_CMOCKA Threads::Threads m)
 set(HAUL_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Public test files; tests that need them skip without")
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE HAUL_SHARED_DIR="${HAUL_SHARED_DIR}"
-                           HAUL_FIXTURES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+                           HAUL_FIXTURES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+                           HAUL_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs")
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 foreach(source ${tests})

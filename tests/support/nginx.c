@@ -19,12 +19,7 @@
     "  client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;\n"                          \
     "  uwsgi_temp_path temp; scgi_temp_path temp; client_max_body_size 64m;\n"                               \
     "  types { text/html html; application/json json; } default_type application/octet-stream;\n"            \
-    "  server {\n"                                                                                           \
-    "    listen 127.0.0.1:%d reuseport; listen 127.0.0.1:%d reuseport ssl http2;\n"                          \
-    "    ssl_certificate certificate.pem; ssl_certificate_key key.pem;\n"                                    \
-    "    root \"%s\"; %s %s\n"                                                                               \
-    "  }\n"                                                                                                  \
-    "}\n"
+    "%s}\n"
 
 static void close_socket(void *argument) {
     close(*(int *)argument);
@@ -44,6 +39,25 @@ static int reserve_port(scratch *s) {
     return ntohs(address.sin_port);
 }
 
+static const char *replace(scratch *s, const char *text, const char *old, const char *new) {
+    const char *found = strstr(text, old);
+    require(found);
+    return scratch_format(s, "%.*s%s%s", (int)(found - text), text, new, found + strlen(old));
+}
+
+/* The configuration that the manual gives, with only its addresses and paths changed. */
+static const char *published_server(scratch *s, int http_port, int https_port, const char *root,
+                                    const char *directives) {
+    const char *text = scratch_read(s, HAUL_DOCS_DIR "/nginx.conf").data;
+    text = replace(s, text, "listen 80;", scratch_format(s, "listen 127.0.0.1:%d reuseport;", http_port));
+    text = replace(s, text, "listen 443 ", scratch_format(s, "listen 127.0.0.1:%d reuseport ", https_port));
+    for (const char *at = text; (at = strstr(at, "listen ")); at++)
+        require(strncmp(at, "listen 127.0.0.1:", strlen("listen 127.0.0.1:")) == 0);
+    text = replace(s, text, "/etc/ssl/game/certificate.pem", "certificate.pem");
+    text = replace(s, text, "/etc/ssl/game/key.pem", "key.pem");
+    return replace(s, text, "root /srv/game;", scratch_format(s, "root \"%s\"; %s", root, directives));
+}
+
 nginx nginx_start(scratch *s, const char *folder, const char *directives) {
     /* Debian keeps it off an ordinary user's PATH. */
     const char *program = access("/usr/sbin/nginx", X_OK) == 0 ? "/usr/sbin/nginx" : "nginx";
@@ -61,11 +75,10 @@ nginx nginx_start(scratch *s, const char *folder, const char *directives) {
                       "-days", "2", "-subj", "/CN=haul test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
                       "nginx/key.pem", "-out", peer.ca_file),
                  NULL);
-    const char *config =
-        scratch_write_text(s, "nginx/nginx.conf",
-                           scratch_format(s, CONFIG, http_port, https_port, scratch_mkdir(s, folder),
-                                          peer.accepts_put ? "dav_methods PUT DELETE; create_full_put_path on;" : "",
-                                          directives ? directives : ""));
+    directives = scratch_format(s, "%s %s", peer.accepts_put ? "dav_methods PUT DELETE; create_full_put_path on;" : "",
+                                directives ? directives : "");
+    const char *server = published_server(s, http_port, https_port, scratch_mkdir(s, folder), directives);
+    const char *config = scratch_write_text(s, "nginx/nginx.conf", scratch_format(s, CONFIG, server));
     peer.child = process_start(s, ARGV(program, "-p", prefix, "-c", config, "-e", "stderr"), NULL);
 
     /* It writes this file once it listens. */

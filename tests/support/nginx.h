@@ -1,4 +1,4 @@
-/* Real nginx on loopback, as an independent peer. */
+/* Real nginx on loopback, as an independent peer, configured by docs/nginx.conf. */
 #ifndef TESTS_NGINX_H
 #define TESTS_NGINX_H
 
