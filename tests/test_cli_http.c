@@ -18,7 +18,8 @@ static void a_release_loads_in_one_request_for_each_bundle(void **state) {
     nginx peer = nginx_start(s, "dist", NULL);
     blob out = HAUL(s, 0, "load", "--from", peer.http_url, "--all", "--raw").out;
     assert_int_equal(count_occurrences(out.data, "<- bundle"), FILES);
-    assert_int_equal(nginx_stop(&peer).requests, published);
+    /* The index is published in two forms, and one is fetched. */
+    assert_int_equal(nginx_stop(&peer).requests, published - 1);
 }
 
 static void cat_and_ls_work_over_tls(void **state) {
