@@ -12,8 +12,16 @@ typedef struct workload {
     char **locators; /* the same, as haul spells them */
     char **urls;     /* the same, relative to the served folder */
     size_t count;
-    const char *server; /* the URL of the corpus's folder, or NULL */
+    const char *server;    /* the URL of the corpus's folder, or NULL */
+    const char *ca_file;   /* if that is https, where the server also speaks HTTP/2 */
+    double *first_arrival; /* optional, and shared between processes: when the first file was there, by now_ms */
 } workload;
+
+workload read_workload(bool shuffled);
+void free_workload(workload *work);
+
+/** Sets `first_arrival`, unless that has been done. */
+void note_arrival(const workload *work);
 
 typedef struct contestant contestant;
 
@@ -52,7 +60,7 @@ typedef struct bench_case {
 extern const bench_case bench_cases[];
 
 typedef struct sample {
-    double ms;
+    double started, ms;
     double memory_mb; /* how far the peak resident set grew */
     uint64_t checksum;
 } sample;
@@ -72,6 +80,10 @@ uint64_t checksum(const void *data, size_t size);
 void require(bool holds, const char *what, const char *detail);
 
 void *allocate(size_t count, size_t size);
+/** Zeroed, and shared with the processes that are forked later. */
+void *allocate_shared(size_t size);
+
+const char *verdict(bool met);
 
 contest peer_fread, peer_fread_plain, peer_fread_kept;
 contest peer_libzip, peer_physfs, peer_libarchive, peer_curl, peer_zip_command;

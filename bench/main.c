@@ -1,8 +1,6 @@
 /* Runs the chosen cases on the data that bench/run prepared, and prints a table for each. */
 #include "bench.h"
 
-#include <haul/locator.h>
-
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
@@ -25,64 +23,6 @@ typedef struct standing {
     sample *samples;
     double ms, fastest_ms, slowest_ms, memory_mb;
 } standing;
-
-static char *copy_text(const char *text) {
-    size_t size = strlen(text) + 1;
-    return memcpy(allocate(size, 1), text, size);
-}
-
-/* The same order in every run and on every machine. */
-static void shuffle(char **names, size_t count) {
-    unsigned short seed[3] = {1, 2, 3};
-    for (size_t left = count; left > 1; left--) {
-        size_t other = (size_t)nrand48(seed) % left;
-        char *name = names[other];
-        names[other] = names[left - 1];
-        names[left - 1] = name;
-    }
-}
-
-static workload read_workload(bool shuffled) {
-    FILE *list = fopen("names", "r");
-    require(list != NULL, "names", "is missing; bench/run prepares it");
-    char line[HAUL_LOCATOR_MAX];
-    workload work = {0};
-    while (fgets(line, sizeof line, list))
-        work.count++;
-    require(work.count > 0, "names", "is empty");
-    work.names = allocate(work.count, sizeof *work.names);
-    work.locators = allocate(work.count, sizeof *work.locators);
-    work.urls = allocate(work.count, sizeof *work.urls);
-    rewind(list);
-    for (size_t i = 0; i < work.count; i++) {
-        require(fgets(line, sizeof line, list) != NULL, "names", "changed while it was read");
-        line[strcspn(line, "\n")] = '\0';
-        work.names[i] = copy_text(line);
-    }
-    fclose(list);
-    if (shuffled)
-        shuffle(work.names, work.count);
-    for (size_t i = 0; i < work.count; i++) {
-        haul_error error;
-        haul_span name = {work.names[i], strlen(work.names[i])};
-        require(haul_locator_escape(name, line, sizeof line, &error), work.names[i], error.message);
-        work.locators[i] = copy_text(line);
-        require(haul_locator_to_url(work.locators[i], line, sizeof line, &error), work.names[i], error.message);
-        work.urls[i] = copy_text(line);
-    }
-    return work;
-}
-
-static void free_workload(workload *work) {
-    for (size_t i = 0; i < work->count; i++) {
-        free(work->names[i]);
-        free(work->locators[i]);
-        free(work->urls[i]);
-    }
-    free(work->names);
-    free(work->locators);
-    free(work->urls);
-}
 
 static int by_time(const void *left, const void *right) {
     double a = ((const sample *)left)->ms;
@@ -115,10 +55,6 @@ static void compete(const workload *work, standing *standings, size_t count, int
                 one->memory_mb = one->samples[round].memory_mb;
         free(one->samples);
     }
-}
-
-static const char *verdict(bool met) {
-    return met ? "met" : "MISSED";
 }
 
 static void print_limits(const bench_case *which, const standing *one, const standing *best) {

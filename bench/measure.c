@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -23,6 +24,16 @@ void *allocate(size_t count, size_t size) {
     void *block = calloc(count, size);
     require(block != NULL, "calloc", "out of memory");
     return block;
+}
+
+void *allocate_shared(size_t size) {
+    void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    require(block != MAP_FAILED, "mmap", "out of memory");
+    return block;
+}
+
+const char *verdict(bool met) {
+    return met ? "met" : "MISSED";
 }
 
 /* The widest loads that the processor has, so that consuming the bytes hides as little as possible of getting them. */
@@ -93,7 +104,7 @@ static sample measure_here(const workload *work, const contestant *who) {
         remove_tree(who->path);
     double memory = peak_memory_mb();
     double start = now_ms();
-    sample result = {.checksum = who->run(work, who)};
+    sample result = {.started = start, .checksum = who->run(work, who)};
     result.ms = now_ms() - start;
     result.memory_mb = peak_memory_mb() - memory;
     if (who->read_back) {

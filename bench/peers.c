@@ -170,6 +170,7 @@ uint64_t peer_curl(const workload *work, const contestant *self) {
     CURLM *multi = curl_multi_init();
     size_t connections = (size_t)self->setting;
     curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)connections);
+    curl_multi_setopt(multi, CURLMOPT_MAX_CONCURRENT_STREAMS, (long)connections);
     transfer *transfers = allocate(connections, sizeof *transfers);
     uint8_t **kept = allocate(work->count, sizeof *kept);
     size_t started = 0;
@@ -181,6 +182,10 @@ uint64_t peer_curl(const workload *work, const contestant *self) {
         curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)ALIGNED_FROM);
         curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
         curl_easy_setopt(easy, CURLOPT_FAILONERROR, 1L);
+        if (work->ca_file) {
+            curl_easy_setopt(easy, CURLOPT_CAINFO, work->ca_file);
+            curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 1L);
+        }
         start_transfer(multi, &transfers[started], work, kept, started);
     }
 
@@ -194,6 +199,7 @@ uint64_t peer_curl(const workload *work, const contestant *self) {
             char *user;
             curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &user);
             transfer *done = (transfer *)(void *)user;
+            note_arrival(work);
             sum += checksum(*done->kept, done->received);
             curl_multi_remove_handle(multi, done->easy);
             if (started < work->count)

@@ -10,9 +10,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static haul_store *open_store(const char *source, const contestant *self) {
+static haul_store *open_store(const workload *work, const char *source, const contestant *self) {
     haul_error error;
-    haul_store *store = haul_open(source, &(haul_options){.threads = self->setting}, &error);
+    haul_store *store =
+        haul_open(source, &(haul_options){.threads = self->setting, .http.ca_file = work->ca_file}, &error);
     require(store != NULL, "haul_open", error.message);
     return store;
 }
@@ -27,7 +28,7 @@ static uint64_t read_one(haul_store *store, const char *locator) {
 }
 
 uint64_t subject_read(const workload *work, const contestant *self) {
-    haul_store *store = open_store(self->path, self);
+    haul_store *store = open_store(work, self->path, self);
     uint64_t sum = 0;
     for (size_t i = 0; i < work->count; i++)
         sum += read_one(store, work->locators[i]);
@@ -53,7 +54,7 @@ static void *read_share(void *user) {
 
 /* Two threads of the program share one store, and each takes whichever file is next. */
 uint64_t subject_read_together(const workload *work, const contestant *self) {
-    shared_work shared = {.work = work, .store = open_store(self->path, self)};
+    shared_work shared = {.work = work, .store = open_store(work, self->path, self)};
     pthread_t other;
     require(pthread_create(&other, NULL, read_share, &shared) == 0, "pthread_create", "failed");
     read_share(&shared);
@@ -62,11 +63,18 @@ uint64_t subject_read_together(const workload *work, const contestant *self) {
     return shared.sum;
 }
 
+static void on_done(haul_store *store, haul_asset asset, haul_state state, void *work) {
+    (void)store, (void)asset, (void)state;
+    note_arrival(work);
+}
+
 static uint64_t load_all(const workload *work, const contestant *self, const char *source) {
-    haul_store *store = open_store(source, self);
+    haul_store *store = open_store(work, source, self);
     haul_asset *assets = allocate(work->count, sizeof *assets);
+    haul_load_options options = {
+        .type = &haul_type_bytes, .on_done = work->first_arrival ? on_done : NULL, .user = (void *)work};
     for (size_t i = 0; i < work->count; i++)
-        assets[i] = haul_load(store, work->locators[i], &(haul_load_options){.type = &haul_type_bytes});
+        assets[i] = haul_load(store, work->locators[i], &options);
     uint64_t sum = 0;
     for (size_t i = 0; i < work->count; i++) {
         if (haul_wait(store, assets[i], 0) != HAUL_READY) {
