@@ -7,15 +7,8 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 
-enum {
-    DEFAULT_TIMEOUT_MS = 15000,
-    DEFAULT_CONNECTIONS = 6,
-    MULTIPLEXED_REQUESTS = 64,
-    PATIENCE_MS = 10,
-    URGENT_PLACES = 2
-};
+enum { PATIENCE_MS = 10 };
 
 typedef struct client {
     haul__mutex mutex; /* for `pending`, and for setting `multi` */
@@ -24,9 +17,7 @@ typedef struct client {
     uint64_t last_started;
     CURLM *multi; /* made on first use, since starting TLS costs milliseconds that a local store should not pay */
     atomic_bool is_multiplexed;
-    int max_connections;
     haul__http_settings settings;
-    haul__arena texts;
 } client;
 
 static void wake(void *user) {
@@ -56,7 +47,7 @@ static void start(void *user, haul_request *request) {
 
 static int capacity(void *user) {
     client *self = user;
-    return self->is_multiplexed ? HAUL__MAX(MULTIPLEXED_REQUESTS, self->max_connections) : self->max_connections;
+    return haul__http_capacity(&self->settings, self->is_multiplexed);
 }
 
 static CURLM *create_multi(const client *self) {
@@ -67,7 +58,7 @@ static CURLM *create_multi(const client *self) {
         curl_global_cleanup();
         return NULL;
     }
-    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)self->max_connections);
+    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)self->settings.max_connections);
     return multi;
 }
 
@@ -78,7 +69,8 @@ static void end(client *self, haul__exchange *exchange, CURLcode result) {
 
 static void count_urgent(client *self, int change) {
     self->urgent_count += change;
-    curl_multi_setopt(self->multi, CURLMOPT_MAX_TOTAL_CONNECTIONS, (long)self->max_connections + self->urgent_count);
+    curl_multi_setopt(self->multi, CURLMOPT_MAX_TOTAL_CONNECTIONS,
+                      (long)self->settings.max_connections + self->urgent_count);
 }
 
 static void activate(client *self, haul__exchange *exchange) {
@@ -196,29 +188,8 @@ static void close_client(void *user) {
         curl_global_cleanup();
     }
     haul__mutex_destroy(&self->mutex);
-    haul__arena_free(allocator, &self->texts);
+    haul__http_settings_free(&self->settings);
     haul__free(allocator, self, sizeof *self);
-}
-
-static bool is_header_line(const char *line) {
-    size_t name = strcspn(line, ": \t");
-    return name && line[name] == ':' && !strpbrk(line, "\r\n");
-}
-
-static bool copy_settings(client *self, const haul_http_options *options, haul_error *error) {
-    haul__http_settings *settings = &self->settings;
-    while (options->headers && options->headers[settings->header_count])
-        if (!is_header_line(options->headers[settings->header_count++]))
-            return haul__fail(error, HAUL_ERROR_ARGUMENT,
-                              "HTTP header %zu is malformed; write it as \"Name: value\", on one line",
-                              settings->header_count);
-    settings->headers = haul__arena_alloc(settings->allocator, &self->texts, settings->header_count * sizeof(char *));
-    bool ok = settings->headers != NULL;
-    for (size_t i = 0; ok && options->headers && i < settings->header_count; i++)
-        ok = (settings->headers[i] = haul__arena_text(settings->allocator, &self->texts, options->headers[i])) != NULL;
-    if (ok && options->ca_file)
-        ok = (settings->ca_file = haul__arena_text(settings->allocator, &self->texts, options->ca_file)) != NULL;
-    return ok || haul__fail_memory(error);
 }
 
 bool haul__http_protocol(const haul_allocator *allocator, const haul_http_options *options, haul_protocol *protocol,
@@ -227,10 +198,7 @@ bool haul__http_protocol(const haul_allocator *allocator, const haul_http_option
     if (!self)
         return haul__fail_memory(error);
     haul__mutex_init(&self->mutex);
-    self->max_connections = options->max_connections > 0 ? options->max_connections : DEFAULT_CONNECTIONS;
-    self->settings.allocator = allocator;
-    self->settings.timeout_ms = options->timeout_ms ? options->timeout_ms : DEFAULT_TIMEOUT_MS;
-    if (!copy_settings(self, options, error)) {
+    if (!haul__http_settings_copy(&self->settings, allocator, options, error)) {
         close_client(self);
         return false;
     }
@@ -242,6 +210,6 @@ bool haul__http_protocol(const haul_allocator *allocator, const haul_http_option
                                 .poll = poll_client,
                                 .wake = wake,
                                 .close = close_client,
-                                .urgent_places = URGENT_PLACES};
+                                .urgent_places = HAUL__HTTP_URGENT_PLACES};
     return true;
 }

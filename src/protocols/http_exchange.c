@@ -3,10 +3,7 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "platform/system.h"
-#include "protocols/http_headers.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MOST_REDIRECTS = 10, LONGEST_ERROR_BODY = 64 * 1024, RECEIVE_BUFFER = 256 * 1024 };
@@ -17,62 +14,34 @@ static long status_of(const haul__exchange *exchange) {
     return status;
 }
 
-static const char *header_of(const haul__exchange *exchange, const char *name) {
-    return haul__http_header(exchange->curl, name);
+static const char *header_at(void *curl, const char *name, size_t index) {
+    struct curl_header *header;
+    return curl_easy_header(curl, name, index, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
 }
 
-static bool names_markup(const char *locator) {
-    static const char *const endings[] = {".html", ".htm", ".xhtml", ".shtml"};
-    char path[HAUL_LOCATOR_MAX];
-    (void)snprintf(path, sizeof path, "%.*s", (int)strcspn(locator, "?"), locator);
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
-        if (haul__ends_like(path, endings[i]))
-            return true;
-    return false;
+static int64_t parse_date(const char *text) {
+    return (int64_t)curl_getdate(text, NULL);
 }
 
-/* The label alone is not enough: scripts often send other things as text/html. */
-static bool is_web_page(const haul__exchange *exchange, const char *data, size_t size) {
-    char start[256];
-    (void)snprintf(start, sizeof start, "%.*s", (int)HAUL__MIN(size, sizeof start - 1), data);
-    const char *text = start + strspn(start, " \t\r\n\xEF\xBB\xBF"), *type = header_of(exchange, "Content-Type");
-    bool looks_so = haul__starts_like(type, "text/html")
-                        ? *text == '<' || exchange->request->operation == HAUL_OPERATION_STAT
-                        : !*type && (haul__starts_like(text, "<!doctype html") || haul__starts_like(text, "<html"));
-    return looks_so && !names_markup(exchange->request->locator);
+static haul__http_head head_of(const haul__exchange *exchange) {
+    curl_off_t length = -1;
+    curl_easy_getinfo(exchange->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    return (haul__http_head){status_of(exchange), length >= 0 ? (uint64_t)length : HAUL_SIZE_UNKNOWN, header_at,
+                             parse_date, exchange->curl};
 }
 
 static bool describe(haul__exchange *exchange, const char *data, size_t size) {
-    exchange->has_begun = true;
-    if (is_web_page(exchange, data, size))
-        return haul__fail(&exchange->error, HAUL_ERROR_WEB_PAGE,
-                          "%s: a web page arrived in place of the file; check that the file is published, and that no "
-                          "login or captive portal is in the way",
-                          haul__show(exchange->request->locator).text);
+    haul__http_head head = head_of(exchange);
     haul_description description;
-    if (!haul__http_describe(exchange->curl, status_of(exchange), &description))
-        return haul__fail(&exchange->error, HAUL_ERROR_NETWORK,
-                          "%s answered 206 with no usable Content-Range; check the server",
-                          haul__show(exchange->request->locator).text);
-    /* The headers speak for the target, and the redirect may lead elsewhere next time. */
-    if (exchange->redirects)
-        description.fresh_seconds = 0;
-    return haul_request_describe(exchange->request, &description);
+    exchange->has_begun = true;
+    return haul__http_accept(exchange->request, &head, exchange->redirects, data, size, &description,
+                             &exchange->error) &&
+           haul_request_describe(exchange->request, &description);
 }
 
-static bool asks_for_range(const haul__exchange *exchange) {
-    const haul_request *request = exchange->request;
-    return request->operation == HAUL_OPERATION_READ && (request->offset || request->length) && !exchange->is_plain;
-}
-
-/* A range of an encoded body counts other bytes. An empty file has no range. An older file is "not modified since". */
 static bool needs_plain_request(const haul__exchange *exchange) {
-    long status = status_of(exchange);
-    const char *known = exchange->request->known_version;
-    if (status == 304)
-        return known && !exchange->is_plain && haul__http_has_other_date(exchange->curl, known);
-    return asks_for_range(exchange) &&
-           (status == 206 ? haul__http_is_encoded(exchange->curl) : status == 416 && !exchange->request->offset);
+    haul__http_head head = head_of(exchange);
+    return !exchange->is_plain && haul__http_needs_plain_request(exchange->request, &head);
 }
 
 static size_t on_body(char *data, size_t one, size_t size, void *user) {
@@ -118,13 +87,8 @@ static bool add_header(haul__exchange *exchange, const char *line) {
 
 static bool add_range_and_conditions(haul__exchange *exchange) {
     const haul_request *request = exchange->request;
-    bool is_range = asks_for_range(exchange);
-    char range[48], line[HAUL__HTTP_CONDITION_MAX];
-    if (request->length && request->length < INT64_MAX - HAUL__MIN(request->offset, INT64_MAX))
-        (void)snprintf(range, sizeof range, "%" PRIu64 "-%" PRIu64, request->offset,
-                       request->offset + request->length - 1);
-    else
-        (void)snprintf(range, sizeof range, "%" PRIu64 "-", request->offset);
+    char range[HAUL__HTTP_RANGE_MAX], line[HAUL__HTTP_CONDITION_MAX];
+    bool is_range = !exchange->is_plain && haul__http_range(request, range);
     /* Whatever this names, libcurl decodes what comes. */
     return !curl_easy_setopt(exchange->curl, CURLOPT_ACCEPT_ENCODING, is_range ? "identity" : "") &&
            !curl_easy_setopt(exchange->curl, CURLOPT_RANGE, is_range ? range : NULL) &&
@@ -176,11 +140,7 @@ bool haul__exchange_prepare(haul__exchange *exchange) {
     const haul__http_settings *settings = exchange->settings;
     const char *locator = exchange->request->locator;
     char url[HAUL_LOCATOR_MAX];
-    if (exchange->request->operation == HAUL_OPERATION_LIST)
-        return haul__fail(&exchange->error, HAUL_ERROR_UNSUPPORTED,
-                          "%s cannot be listed over HTTP without a catalog; publish it with haul pack",
-                          haul__show(locator).text);
-    if (!haul_locator_to_url(locator, url, sizeof url, &exchange->error))
+    if (!haul__http_url(exchange->request, url, &exchange->error))
         return false;
     CURL *curl = exchange->curl = curl_easy_init();
     exchange->url = curl_url();
@@ -232,8 +192,9 @@ static bool redirects(haul__exchange *exchange, CURLcode result) {
     haul_operation operation = exchange->request->operation;
     bool keeps_method = status == 307 || status == 308;
     bool only_reads = operation == HAUL_OPERATION_READ || operation == HAUL_OPERATION_STAT;
+    const char *location = header_at(exchange->curl, "Location", 0);
     if ((result && result != CURLE_WRITE_ERROR) || !(keeps_method || (only_reads && status >= 301 && status <= 303)) ||
-        !*header_of(exchange, "Location"))
+        !location || !*location)
         return false;
     haul__shown shown = haul__show(exchange->request->locator);
     if (++exchange->redirects > MOST_REDIRECTS)
@@ -242,9 +203,8 @@ static bool redirects(haul__exchange *exchange, CURLcode result) {
     CURLU *from = exchange->url, *to = curl_url_dup(from);
     if (!to)
         return haul__fail_memory(&exchange->error);
-    bool is_safe =
-        !curl_url_set(to, CURLUPART_URL, header_of(exchange, "Location"), CURLU_URLENCODE | CURLU_ALLOW_SPACE) &&
-        (has_part(to, CURLUPART_SCHEME, "https") || same_part(from, to, CURLUPART_SCHEME));
+    bool is_safe = !curl_url_set(to, CURLUPART_URL, location, CURLU_URLENCODE | CURLU_ALLOW_SPACE) &&
+                   (has_part(to, CURLUPART_SCHEME, "https") || same_part(from, to, CURLUPART_SCHEME));
     exchange->has_left_origin |= !same_part(from, to, CURLUPART_SCHEME) || !same_part(from, to, CURLUPART_HOST) ||
                                  !same_part(from, to, CURLUPART_PORT);
     if (exchange->has_left_origin) {
@@ -254,11 +214,8 @@ static bool redirects(haul__exchange *exchange, CURLcode result) {
     exchange->url = to;
     curl_url_cleanup(from);
     if (!is_safe)
-        return haul__fail(
-            &exchange->error, HAUL_ERROR_NOT_ALLOWED,
-            "%s redirects to a less safe scheme or to no URL, which haul does not follow; check the server",
-            shown.text);
-    return aim(exchange);
+        haul__http_explain_unsafe_redirect(exchange->request, &exchange->error);
+    return is_safe && aim(exchange);
 }
 
 bool haul__exchange_repeats(haul__exchange *exchange, CURLcode result) {
@@ -268,26 +225,7 @@ bool haul__exchange_repeats(haul__exchange *exchange, CURLcode result) {
     return aim(exchange);
 }
 
-/* These two return whether the fault may pass. */
-static bool explain_status(haul__exchange *exchange, long status) {
-    bool may_pass = status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
-    int code = HAUL_ERROR_NETWORK;
-    const char *advice = may_pass ? "try again later" : "check the server";
-    if (status == 404 || status == 410) {
-        code = HAUL_ERROR_NOT_FOUND;
-        advice = "check the name, and that the file is published";
-    } else if (status == 401 || status == 403) {
-        code = HAUL_ERROR_DENIED;
-        advice = "check the name, and the token or headers";
-    } else if (status == 416) {
-        code = HAUL_ERROR_TRUNCATED;
-        advice = "it is shorter than it should be, so upload it again";
-    }
-    haul__error_set(&exchange->error, code, "%s answered HTTP %ld; %s", haul__show(exchange->request->locator).text,
-                    status, advice);
-    return may_pass;
-}
-
+/* Returns whether the fault may pass. */
 static bool explain_result(haul__exchange *exchange, CURLcode result) {
     bool is_tls = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
     int code = result == CURLE_OPERATION_TIMEDOUT ? HAUL_ERROR_TIMEOUT
@@ -310,7 +248,7 @@ void haul__exchange_end(haul__exchange *exchange, CURLcode result) {
         status = status_of(exchange);
         curl_easy_getinfo(exchange->curl, CURLINFO_RETRY_AFTER, &wait_s);
         if (status >= 300 && !(status == 304 && request->known_version && !exchange->is_plain))
-            may_pass = explain_status(exchange, status);
+            may_pass = haul__http_explain_status(request, status, &exchange->error);
         else if (result)
             may_pass = explain_result(exchange, result);
         else if (!exchange->has_begun &&
@@ -320,10 +258,5 @@ void haul__exchange_end(haul__exchange *exchange, CURLcode result) {
     curl_easy_cleanup(exchange->curl);
     curl_url_cleanup(exchange->url);
     curl_slist_free_all(exchange->headers);
-    if (may_pass && !status)
-        haul_request_unreachable(request, &exchange->error);
-    else if (may_pass)
-        haul_request_retry(request, &exchange->error, wait_s > 0 ? (uint32_t)HAUL__MIN(wait_s, 1000000) * 1000 : 0);
-    else
-        haul_request_finish(request, exchange->error.code ? &exchange->error : NULL);
+    haul__http_end(request, &exchange->error, may_pass, status, wait_s);
 }

@@ -3,19 +3,9 @@
 #define HAUL_PROTOCOLS_HTTP_EXCHANGE_H
 
 #include "base/list.h"
-#include "base/memory.h"
-
-#include <haul/protocol.h>
+#include "protocols/http_rules.h"
 
 #include <curl/curl.h>
-
-typedef struct haul__http_settings {
-    const haul_allocator *allocator;
-    const char **headers;
-    size_t header_count;
-    const char *ca_file;
-    uint32_t timeout_ms;
-} haul__http_settings;
 
 /* Set `settings` and `request`, and zero the rest. */
 typedef struct haul__exchange {

@@ -8,33 +8,29 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A version is one of these letters, and then the header's value, or the hash of one that cannot be sent back. */
 enum { TAG = 'E', DATE = 'D', HASHED = 'H' };
 
-static const char *header_at(CURL *curl, const char *name, size_t index) {
-    struct curl_header *header;
-    return curl_easy_header(curl, name, index, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
-}
-
-const char *haul__http_header(CURL *curl, const char *name) {
-    const char *value = header_at(curl, name, 0);
+const char *haul__http_header(const haul__http_head *head, const char *name) {
+    const char *value = head->header_at(head->user, name, 0);
     return value ? value : "";
 }
 
-bool haul__http_is_encoded(CURL *curl) {
-    const char *encoding = haul__http_header(curl, "Content-Encoding");
+bool haul__http_is_encoded(const haul__http_head *head) {
+    const char *encoding = haul__http_header(head, "Content-Encoding");
     return *encoding && !haul__starts_like(encoding, "identity");
 }
 
 /* Steps through the items of a header that is a list, on one line or several. Start with `line` 0 and a NULL `item`. */
-static const char *next_item(CURL *curl, const char *name, size_t *line, const char *item) {
+static const char *next_item(const haul__http_head *head, const char *name, size_t *line, const char *item) {
     for (bool is_quoted = false; item && *item && (is_quoted || *item != ','); item++)
         is_quoted ^= *item == '"';
     for (;;) {
         if (item && *(item += strspn(item, ", \t")))
             return item;
-        item = header_at(curl, name, (*line)++);
+        item = head->header_at(head->user, name, (*line)++);
         if (!item)
             return NULL;
     }
@@ -50,15 +46,15 @@ static int64_t seconds_in(const char *text) {
     return isdigit((unsigned char)*text) ? (int64_t)HAUL__MIN(strtoull(text, NULL, 10), INT32_MAX) : 0;
 }
 
-static int64_t date_of(CURL *curl, const char *name) {
-    return (int64_t)curl_getdate(haul__http_header(curl, name), NULL);
+static int64_t date_of(const haul__http_head *head, const char *name) {
+    return head->parse_date(haul__http_header(head, name));
 }
 
-static void describe_freshness(CURL *curl, int64_t sent_at, haul_description *description) {
-    int64_t lifetime = HAUL__MIN(date_of(curl, "Expires") - sent_at, INT32_MAX);
+static void describe_freshness(const haul__http_head *head, int64_t sent_at, haul_description *description) {
+    int64_t lifetime = HAUL__MIN(date_of(head, "Expires") - sent_at, INT32_MAX);
     bool must_ask = false;
     size_t line = 0;
-    for (const char *item = NULL; (item = next_item(curl, "Cache-Control", &line, item));) {
+    for (const char *item = NULL; (item = next_item(head, "Cache-Control", &line, item));) {
         if (is_item(item, "max-age"))
             lifetime = seconds_in(item + strlen("max-age"));
         must_ask |= is_item(item, "no-cache");
@@ -68,9 +64,9 @@ static void describe_freshness(CURL *curl, int64_t sent_at, haul_description *de
     }
     /* The next run may send other headers of the program's own. */
     line = 0;
-    for (const char *item = NULL; (item = next_item(curl, "Vary", &line, item));)
+    for (const char *item = NULL; (item = next_item(head, "Vary", &line, item));)
         must_ask |= !is_item(item, "Accept-Encoding") && !is_item(item, "Origin");
-    lifetime -= seconds_in(haul__http_header(curl, "Age"));
+    lifetime -= seconds_in(haul__http_header(head, "Age"));
     description->fresh_seconds = must_ask || lifetime < 0 ? 0 : (uint32_t)lifetime;
 }
 
@@ -81,15 +77,15 @@ static bool is_sendable(const char *value) {
     return !value[length] && length + 2 <= HAUL_VERSION_MAX;
 }
 
-static void describe_version(CURL *curl, int64_t sent_at, haul_description *description) {
-    const char *value = haul__http_header(curl, "ETag");
+static void describe_version(const haul__http_head *head, int64_t sent_at, haul_description *description) {
+    const char *value = haul__http_header(head, "ETag");
     char kind = *value ? TAG : DATE;
-    int64_t modified = date_of(curl, "Last-Modified");
+    int64_t modified = date_of(head, "Last-Modified");
     /* A date in the current second would also be that of the next change. */
     if (kind == DATE && (modified < 0 || modified >= sent_at))
         return;
-    value = kind == TAG ? value : haul__http_header(curl, "Last-Modified");
-    description->is_weak = strncmp(value, "W/", 2) == 0 || haul__http_is_encoded(curl);
+    value = kind == TAG ? value : haul__http_header(head, "Last-Modified");
+    description->is_weak = strncmp(value, "W/", 2) == 0 || haul__http_is_encoded(head);
     if (is_sendable(value))
         (void)snprintf(description->version, HAUL_VERSION_MAX, "%c%s", kind, value);
     else
@@ -118,20 +114,19 @@ static bool describe_range(const char *range, haul_description *description) {
     return description->offset <= last && last < description->size;
 }
 
-bool haul__http_describe(CURL *curl, long status, haul_description *description) {
+bool haul__http_describe(const haul__http_head *head, haul_description *description) {
+    long status = head->status;
     *description = (haul_description){.size = HAUL_SIZE_UNKNOWN, .not_modified = status == 304};
-    int64_t sent_at = date_of(curl, "Date");
+    int64_t sent_at = date_of(head, "Date");
     sent_at = sent_at < 0 ? (int64_t)haul__os_time() : sent_at;
-    describe_version(curl, sent_at, description);
-    describe_freshness(curl, sent_at, description);
-    if (haul__http_is_encoded(curl) || status == 304)
+    describe_version(head, sent_at, description);
+    describe_freshness(head, sent_at, description);
+    if (haul__http_is_encoded(head) || status == 304)
         return status != 206;
-    description->has_ranges = status == 206 || is_item(haul__http_header(curl, "Accept-Ranges"), "bytes");
+    description->has_ranges = status == 206 || is_item(haul__http_header(head, "Accept-Ranges"), "bytes");
     if (status == 206)
-        return describe_range(haul__http_header(curl, "Content-Range"), description);
-    curl_off_t length = -1;
-    curl_easy_getinfo(curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
-    description->size = length >= 0 ? (uint64_t)length : HAUL_SIZE_UNKNOWN;
+        return describe_range(haul__http_header(head, "Content-Range"), description);
+    description->size = head->length;
     return true;
 }
 
@@ -143,7 +138,7 @@ bool haul__http_condition(const char *version, bool is_for_range, char *line) {
     return true;
 }
 
-bool haul__http_has_other_date(CURL *curl, const char *version) {
-    const char *date = haul__http_header(curl, "Last-Modified");
+bool haul__http_has_other_date(const haul__http_head *head, const char *version) {
+    const char *date = haul__http_header(head, "Last-Modified");
     return *version == DATE && *date && strcmp(date, version + 1) != 0;
 }
