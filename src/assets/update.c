@@ -92,10 +92,14 @@ void haul__wait(haul_store *store, bool (*is_settled)(haul_store *store, const v
         /* It helps a host's job system too, which may be waiting for this very thread. */
         if (haul__run_lane(scheduler, HAUL__LANE_DELIVER) || (!scheduler->has_threads && haul__run_work(scheduler)))
             continue;
-        if (haul__job_first(&store->deferred))
+        if (haul__job_first(&store->deferred)) {
             begin_round(store);
-        else
-            haul__idle(scheduler, deadline);
+        } else if (!haul__idle(scheduler, deadline) && !haul__job_first(&scheduler->lanes[HAUL__LANE_DELIVER])) {
+            if (!timeout_ms)
+                haul__warn(&store->sources, "a browser does not allow waiting for the network, so haul_wait returns "
+                                            "while the load goes on; call haul_update each frame until it has ended");
+            break;
+        }
     } while (has_time(deadline));
     haul__warnings_flush(&store->sources);
 }

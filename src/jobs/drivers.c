@@ -1,11 +1,14 @@
 #include "jobs/drivers.h"
 
+#include "base/error.h"
+
 enum { LONGEST_POLL_MS = 1000 };
 
 haul__scheduler *haul__scheduler_create(const haul_allocator *allocator, int workers, haul_jobs host) {
     haul__scheduler *scheduler = haul__alloc_zeroed(allocator, 1, sizeof *scheduler);
     if (!scheduler)
         return NULL;
+    workers = HAUL__CAN_WAIT || host.submit ? workers : 0;
     scheduler->allocator = *allocator;
     scheduler->host = host;
     scheduler->worker_limit = HAUL__MIN(workers, HAUL__MAX_WORKERS);
@@ -180,7 +183,7 @@ bool haul__poll(haul__scheduler *scheduler) {
     return scheduler->runnable || arrivals != scheduler->pump.arrivals;
 }
 
-void haul__idle(haul__scheduler *scheduler, uint64_t deadline) {
+static void sleep_or_pump(haul__scheduler *scheduler, uint64_t deadline) {
     size_t runnable = scheduler->runnable;
     uint64_t next_timer = haul__timers_advance(scheduler);
     if (scheduler->runnable != runnable)
@@ -200,15 +203,32 @@ void haul__idle(haul__scheduler *scheduler, uint64_t deadline) {
     }
 }
 
-void haul__block(haul__scheduler *scheduler, haul__job *own, const bool *done) {
+bool haul__idle(haul__scheduler *scheduler, uint64_t deadline) {
+    if (HAUL__CAN_WAIT)
+        return sleep_or_pump(scheduler, deadline), true;
+    size_t runnable = scheduler->runnable;
+    uint64_t arrivals = scheduler->pump.arrivals;
+    haul__poll(scheduler);
+    return scheduler->runnable != runnable || scheduler->pump.arrivals != arrivals;
+}
+
+static bool is_due(const haul__scheduler *scheduler, const haul__job *own) {
+    return own && own->queue == &scheduler->lanes[HAUL__LANE_CALLER];
+}
+
+bool haul__block(haul__scheduler *scheduler, haul__job *own, const bool *done, haul_error *error) {
     while (!*done) {
-        if (own && own->queue == &scheduler->lanes[HAUL__LANE_CALLER]) {
+        if (is_due(scheduler, own)) {
             haul__job_remove(scheduler, own);
             own->run(own);
-        } else if (!haul__run_lane(scheduler, HAUL__LANE_CONTROL)) {
-            haul__idle(scheduler, HAUL__NEVER);
+        } else if (!haul__run_lane(scheduler, HAUL__LANE_CONTROL) && !haul__idle(scheduler, HAUL__NEVER) && !*done &&
+                   !is_due(scheduler, own)) {
+            return haul__fail(error, HAUL_ERROR_UNSUPPORTED,
+                              "this call would have to wait for the network or for storage, which a browser does not "
+                              "allow; use haul_load or a group, and call haul_update each frame");
         }
     }
+    return true;
 }
 
 void haul__scheduler_stop(haul__scheduler *scheduler) {

@@ -26,10 +26,12 @@ static inline void haul__unlock_quietly(haul__scheduler *scheduler) {
 /* Without threads: fires timers and polls once without waiting. True if anything came in. */
 bool haul__poll(haul__scheduler *scheduler);
 
-/* For a caller with nothing to run: returns when something may have changed, or at `deadline`. */
-void haul__idle(haul__scheduler *scheduler, uint64_t deadline);
+/* For a caller with nothing to run: returns when something may have changed, or at `deadline`. False if nothing has,
+ * and the platform cannot wait. */
+bool haul__idle(haul__scheduler *scheduler, uint64_t deadline);
 
-/* Blocks until `*done`, running `own`, if given, whenever it is queued, and helping with control jobs. */
-void haul__block(haul__scheduler *scheduler, haul__job *own, const bool *done);
+/* Blocks until `*done`, running `own`, if given, whenever it is queued, and helping with control jobs. False if the
+ * platform cannot wait for that; the caller must then cancel what would set `*done`. */
+bool haul__block(haul__scheduler *scheduler, haul__job *own, const bool *done, haul_error *error);
 
 #endif

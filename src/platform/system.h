@@ -7,6 +7,13 @@
 #define HAUL__NEVER UINT64_MAX
 #define HAUL__MILLISECOND UINT64_C(1000000)
 
+/* A browser brings nothing in, and starts no thread, until the program has returned to it. */
+#ifdef __EMSCRIPTEN__
+#define HAUL__CAN_WAIT false
+#else
+#define HAUL__CAN_WAIT true
+#endif
+
 /* Monotonic nanoseconds. */
 uint64_t haul__now(void);
 int haul__core_count(void);

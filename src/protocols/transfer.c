@@ -116,6 +116,10 @@ static void keep_outcome(haul__transfer *transfer) {
     transfer->ports->scheduler->changed = true;
 }
 
+static void ignore_outcome(haul__transfer *transfer) {
+    (void)transfer;
+}
+
 bool haul__transfer_block(haul__transfer *transfer, haul__outcome *outcome) {
     *outcome = (haul__outcome){0};
     if (!transfer)
@@ -124,7 +128,10 @@ bool haul__transfer_block(haul__transfer *transfer, haul__outcome *outcome) {
     transfer->owner = outcome;
     transfer->on_end = keep_outcome;
     haul__transfer_start(transfer);
-    haul__block(scheduler, NULL, &outcome->done);
+    if (!haul__block(scheduler, NULL, &outcome->done, &outcome->error)) {
+        transfer->on_end = ignore_outcome;
+        haul__transfer_cancel(transfer);
+    }
     return !outcome->error.code;
 }
 

@@ -61,7 +61,8 @@ void haul__ports_drain(haul__ports *ports) {
         link = ends_now ? ports->transfers.first : link->next;
     }
     ports->drained = !ports->transfers.first;
-    haul__block(ports->scheduler, NULL, &ports->drained);
+    while (!haul__block(ports->scheduler, NULL, &ports->drained, NULL)) {
+    }
 }
 
 void haul__ports_warn_of_cache(haul__ports *ports, const haul_error *error) {

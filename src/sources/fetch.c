@@ -410,6 +410,9 @@ haul__step haul__fetch_block(haul__address *address, haul_bytes *bytes, haul_inf
             .priority = INT_MAX, .lane = HAUL__LANE_CALLER, .is_stat = !bytes, .on_end = unblock, .owner = &self});
     if (!fetch)
         return (void)haul__fail_memory(error), HAUL__STEP_FAILED;
-    haul__block(scheduler_of(fetch), &fetch->ticket.job, &self.done);
+    if (!haul__block(scheduler_of(fetch), &fetch->ticket.job, &self.done, error)) {
+        haul__error_prefix(error, haul__fetch_shown(fetch).text);
+        haul__fetch_cancel(fetch);
+    }
     return self.is_redirected ? HAUL__STEP_AGAIN : self.ok ? HAUL__STEP_DONE : HAUL__STEP_FAILED;
 }

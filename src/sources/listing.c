@@ -371,6 +371,7 @@ bool haul__list_block(const haul__address *address, bool wants_only_one, haul_li
                                                                          .owner = &outcome});
     if (!self)
         return haul__fail_memory(error);
-    haul__block(self->sources->scheduler, &self->ticket.job, &outcome.done);
+    if (!haul__block(self->sources->scheduler, &self->ticket.job, &outcome.done, error))
+        haul__listing_cancel(self);
     return outcome.ok;
 }

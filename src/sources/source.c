@@ -143,7 +143,8 @@ static bool block_until_open(haul__source *source, haul__bundle *archive, haul_e
     else
         haul__source_ask_for_catalog(source);
     haul__job_queue(scheduler, &self.ticket.job);
-    haul__block(scheduler, &self.ticket.job, &self.done);
+    if (!haul__block(scheduler, &self.ticket.job, &self.done, error))
+        haul__job_remove(scheduler, &self.ticket.job);
     haul__ticket_detach(&self.ticket);
     if (!self.ok && archive)
         haul__error_prefix(error, haul__show(source->root).text);
