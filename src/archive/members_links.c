@@ -53,7 +53,7 @@ static const char *follow(resolver *self, haul__member_link *link, size_t depth)
             if (length)
                 path[length++] = '/';
             memcpy(path + length, part, size);
-            path[length += size] = 0;
+            path[length + size] = 0;
             const haul__member *met = (haul__member *)haul__named_find(&self->members->map, path);
             const char *further = met && met->link ? target_of(self, met->link, depth + 1) : path;
             if (!further)
