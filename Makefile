@@ -17,7 +17,7 @@ endef
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: release no-curl demo test test-asan test-tsan test-playcanvas lint format bench clean
+.PHONY: viewer release no-curl demo test test-asan test-tsan test-playcanvas lint format bench clean
 
 release: setup-core
 	$(call build,release)
@@ -30,6 +30,10 @@ no-curl: setup-core
 
 demo: release
 	@scripts/demo build/release build/demo
+
+viewer: setup-sdl
+	$(call build,release,-DHAUL_BUILD_SDL_EXAMPLES=ON)
+	build/release/viewer build/release/porter porter.gltf
 
 test: setup-test
 	$(call run_tests,test)
@@ -54,7 +58,7 @@ lint: setup-lint
 	scripts/check-layers
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(call configure,lint,-DHAUL_BUILD_TESTS=ON -DHAUL_BUILD_BENCH=ON -DCMAKE_BUILD_TYPE=Debug \
-	  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
+	  -DHAUL_BUILD_SDL_EXAMPLES=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
 	  xargs -P $(JOBS) -n 1 clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 

@@ -20,3 +20,8 @@ if(HAUL_BUILD_TESTS)
            COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-examples ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/sample)
   set_tests_properties(examples PROPERTIES TIMEOUT 300)
 endif()
+
+if(HAUL_BUILD_SDL_EXAMPLES)
+  find_package(SDL2 2.0.18 REQUIRED)
+  add_subdirectory(viewer)
+endif()
