@@ -34,6 +34,24 @@ static void a_server_may_start_late_and_restart(void **state) {
     until_text(r, same, "changed");
 }
 
+static void a_mount_reloads_past_the_cache_until_it_is_unmounted(void **state) {
+    rig *r = *state;
+    rig_write(r, "a.node", "base");
+    rig_write(r, "b.node", "base");
+    scratch_write_text(r->s, "mod/a.node", "one");
+    served web = SERVE(r->s, "mod");
+    node_open(r, r->local, &(haul_options){.watch = true, .cache_dir = scratch_path(r->s, "cache")});
+    assert_true(haul_mount(r->store, web.url, NULL, NULL));
+    haul_asset a = load_ready(r, "a.node"), b = load_ready(r, "b.node");
+    assert_text(r, a, "one");
+    scratch_write_text(r->s, "mod/a.node", "two");
+    scratch_write_text(r->s, "mod/b.node", "added");
+    until_text(r, a, "two");
+    until_text(r, b, "added");
+    assert_true(haul_unmount(r->store, web.url, NULL));
+    until_text(r, a, "base");
+}
+
 static void another_server_is_asked_once(void **state) {
     rig *r = *state;
     require(setenv("no_proxy", "*", 1) == 0);
@@ -95,6 +113,7 @@ static void load_shows_remote_changes(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_test_in(a_server_may_start_late_and_restart, workers),
+        rig_test(a_mount_reloads_past_the_cache_until_it_is_unmounted),
         rig_test(another_server_is_asked_once),
         rig_test(a_store_that_does_not_watch_never_asks),
         rig_tests(closing_does_not_wait_for_an_answer),
