@@ -15,30 +15,21 @@ enum { DEFAULT_PORT = 8000, LONGEST_LATENCY_MS = 60000, CHECK_EVERY_MS = 20 };
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
+#define LOOPBACK "127.0.0.1"
+
+/* IPv4, since civetweb is commonly built without IPv6. */
 typedef struct endpoint {
-    char host[INET6_ADDRSTRLEN + 2]; /* as a URL spells it */
+    const char *host;
     int port;
-    bool is_loopback, is_everywhere;
 } endpoint;
 
-static void read_host(const arguments *args, endpoint *where) {
-    const char *typed = strcmp(args->value, "localhost") == 0 ? "127.0.0.1" : args->value;
-    char bare[sizeof where->host], text[INET6_ADDRSTRLEN];
-    bool is_bracketed = *typed == '[' && typed[strlen(typed) - 1] == ']';
-    snprintf(bare, sizeof bare, "%.*s", (int)strlen(typed) - 2 * is_bracketed, typed + is_bracketed);
-    struct in_addr old;
-    struct in6_addr new;
-    if (inet_pton(AF_INET, bare, &old) == 1) {
-        snprintf(where->host, sizeof where->host, "%s", inet_ntop(AF_INET, &old, text, sizeof text));
-        where->is_loopback = ntohl(old.s_addr) >> 24 == 127;
-        where->is_everywhere = !old.s_addr;
-    } else if (inet_pton(AF_INET6, bare, &new) == 1) {
-        snprintf(where->host, sizeof where->host, "[%s]", inet_ntop(AF_INET6, &new, text, sizeof text));
-        where->is_loopback = strcmp(text, "::1") == 0;
-        where->is_everywhere = strcmp(text, "::") == 0;
-    } else {
-        misuse(args, "--host takes one of this machine's addresses, or 0.0.0.0 for all of them, not '%s'", args->value);
-    }
+static const char *host_value(const arguments *args) {
+    struct in_addr address;
+    if (strcmp(args->value, "localhost") == 0)
+        return LOOPBACK;
+    if (inet_pton(AF_INET, args->value, &address) != 1)
+        misuse(args, "--host takes one of this machine's IPv4 addresses, or 0.0.0.0 for all, not '%s'", args->value);
+    return args->value;
 }
 
 /* It goes into a header as it is, and browsers compare it letter by letter. */
@@ -60,7 +51,7 @@ static void read_options(arguments *args, served_site *site, endpoint *where) {
     for (int option; (option = next_option(args)) != 0;) {
         switch (option) {
         case OPTION_HOST:
-            read_host(args, where);
+            where->host = host_value(args);
             break;
         case OPTION_PORT:
             where->port = integer_value(args, 0, UINT16_MAX);
@@ -100,7 +91,7 @@ static void *mark_thread(const struct mg_context *context, int kind) {
 
 /* Sets the port, if the system chose it. */
 static bool start_server(served_site *site, endpoint *where) {
-    char address[sizeof where->host + 8];
+    char address[INET_ADDRSTRLEN + 8];
     snprintf(address, sizeof address, "%s:%d", where->host, where->port);
     /* A connection keeps its thread while it is open, so idle ones are not kept for long. */
     const char *settings[][2] = {{"listening_ports", address},
@@ -125,12 +116,11 @@ static bool start_server(served_site *site, endpoint *where) {
 }
 
 static void announce(const served_site *site, const endpoint *where) {
-    const char *loopback = *where->host == '[' ? "[::1]" : "127.0.0.1";
-    printf("http://%s:%d/\n", where->is_everywhere ? loopback : where->host, where->port);
+    printf("http://%s:%d/\n", strcmp(where->host, "0.0.0.0") == 0 ? LOOPBACK : where->host, where->port);
     fflush(stdout);
     if (site->link.bytes_per_second > 0)
         say("all connections share %g Mbit/s", site->link.bytes_per_second * 8 / 1e6);
-    if (!where->is_loopback)
+    if (strncmp(where->host, "127.", 4) != 0)
         say("anyone who can reach this machine's port %d can read the folder", where->port);
     say("serving %s; Ctrl-C stops", site->folder);
 }
@@ -139,7 +129,7 @@ static int run(arguments *args) {
     /* It outlives this function, as do the server's threads: they only read files, and civetweb takes seconds to stop
      * them, so they end with the process. */
     static served_site site = {.link.mutex = PTHREAD_MUTEX_INITIALIZER};
-    endpoint where = {"127.0.0.1", DEFAULT_PORT, .is_loopback = true};
+    endpoint where = {LOOPBACK, DEFAULT_PORT};
     read_options(args, &site, &where);
     DIR *folder = opendir(site.folder);
     if (!folder) {

@@ -138,18 +138,19 @@ static void old_files_stay_until_they_are_pruned(void **state) {
             gone++;
         }
     assert_int_equal(result.pruned_files, gone);
-    assert_true(result.pruned_bytes > 4 * 600 * KIB);
+    assert_true(result.pruned_bytes > 2400 * KIB);
 }
 
 #define HASH "0123456789abcdef0123456789abcdef"
 
 static void pruning_leaves_other_people_s_files(void **state) {
     scratch *s = *state;
-    static const char *const theirs[] = {"index.html",  "index-" HASH ".bin", "index-" HASH ".bin.zst",
-                                         "loose/" HASH, "loose/notes.txt",    "a-" HASH ".tar.zst"};
+    const char *const *theirs = ARGV(
+        "index.html", "loose/notes.txt", scratch_format(s, "loose/%s", HASH), scratch_format(s, "index-%s.bin", HASH),
+        scratch_format(s, "index-%s.bin.zst", HASH), scratch_format(s, "a-%s.tar.zst", HASH));
     write_version(s, 1);
     pack(s, "in", "out", NULL);
-    for (size_t i = 0; i < COUNT_OF(theirs); i++)
+    for (size_t i = 0; theirs[i]; i++)
         scratch_write_text(s, scratch_format(s, "out/%s", theirs[i]), "theirs");
     process_must(s, ARGV("tar", "-cf", "out/stock-" HASH ".tar", "in"), NULL);
     pack(s, "in", "out/dlc.tar.zst", NULL);

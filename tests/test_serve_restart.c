@@ -15,7 +15,7 @@ static void a_server_may_start_late_and_restart(void **state) {
     rig_write(r, "same.node", "same");
     served web = SERVE(r->s, "local");
     stop_serving(&web, SIGTERM);
-    watch(r, &web, "");
+    watch(r, &web, "", true);
     haul_asset a = load(r, "a.node");
     rig_failed(r, a);
     web = serve_again(r, &web);
@@ -25,6 +25,8 @@ static void a_server_may_start_late_and_restart(void **state) {
 
     stop_serving(&web, SIGTERM);
     rig_write(r, "a.node", "two");
+    /* The store finds the server gone, which must not make it trust its cache once the server is back. */
+    rig_read_error(r, "absent.node");
     serve_again(r, &web);
     until_text(r, a, "two");
     drain(r);
@@ -56,11 +58,14 @@ static void another_server_is_asked_once(void **state) {
     rig *r = *state;
     require(setenv("no_proxy", "*", 1) == 0);
     server *web = server_start(r->s, "www");
-    const reply answers[] = {{.status = 404}, {.status = 403}, {.web_page = true}, {.body = {"haul-changes\n", 13}}};
+    enum { SERVERS = 4 };
+    server_script(web, "ax/.haul-changes", {.status = 404});
+    server_script(web, "bx/.haul-changes", {.status = 403});
+    server_script(web, "cx/.haul-changes", {.web_page = true});
+    server_script(web, "dx/.haul-changes", {.body = {"haul-changes\n", 13}});
     node_open(r, r->local, &(haul_options){.watch = true});
-    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+    for (size_t i = 0; i < SERVERS; i++) {
         char scheme[] = {(char)('a' + i), 'x', 0};
-        server_script(web, scratch_format(r->s, "%s/.haul-changes", scheme), answers[i]);
         scratch_write_text(r->s, scratch_format(r->s, "www/%s/a.node", scheme), "a");
         assert_true(haul_bind(r->store, scheme, scratch_format(r->s, "%s/%s", server_url(web), scheme), NULL, NULL));
         assert_text(r, load_ready(r, scratch_format(r->s, "%s://a.node", scheme)), "a");
@@ -68,9 +73,9 @@ static void another_server_is_asked_once(void **state) {
     /* A fault says nothing about what the server is. The second question to this one shows that time has passed. */
     server_script(web, "busy/.haul-changes", {.status = 503});
     assert_true(haul_bind(r->store, "busy", scratch_format(r->s, "%s/busy", server_url(web)), NULL, NULL));
-    rig_until(r, count_occurrences(r->warnings, "not served by haul serve") == COUNT_OF(answers) + 1);
+    rig_until(r, count_occurrences(r->warnings, "not served by haul serve") == SERVERS + 1);
     assert_int_equal(server_requests(web, "busy/.haul-changes"), 2);
-    assert_int_equal(server_requests(web, "?x/.haul-changes"), COUNT_OF(answers));
+    assert_int_equal(server_requests(web, "?x/.haul-changes"), SERVERS);
 }
 
 static void a_store_that_does_not_watch_never_asks(void **state) {

@@ -10,7 +10,7 @@ static void every_way_of_saving_reloads_what_changed(void **state) {
          *name; name++)
         rig_write(r, *name, "old");
     served web = SERVE(r->s, "local", "--latency", "1");
-    watch(r, &web, "");
+    watch(r, &web, "", r->mode == RIG_WORKERS);
     haul_asset plain = load_ready(r, "plain.node"), odd = load_ready(r, "d/a b%23%2541.node?k=1"),
                renamed = load_ready(r, "renamed.node"), slow = load_ready(r, "slow.node"),
                same = load_ready(r, "same.node"), missing = load(r, "new/missing.node"), id = load(r, "asset:///#hero");
@@ -45,7 +45,7 @@ static void a_replaced_bundle_reloads_and_a_loose_file_wins(void **state) {
     rig_write(r, "c.node", "loose");
     rig_write(r, "haul.json", "{\"bundles\": [{\"file\": \"b c.tar\", \"assets\": [\"*.node\"]}]}");
     served web = SERVE(r->s, "local");
-    watch(r, &web, "/");
+    watch(r, &web, "/", true);
     assert_text(r, load_ready(r, "c.node"), "loose");
     haul_asset a = load_ready(r, "a.node"), b = load_ready(r, "b.node");
     assert_text(r, b, "bundled");
@@ -59,7 +59,7 @@ static void subfolders_archives_and_releases_reload(void **state) {
     rig *r = *state;
     const char *const *schemes = LIST("folder", "release", "ours", "stock");
     const char *const *paths = LIST("sub%20dir?token=1", "dist", "ours.tar.zst", "stock.tar");
-    haul_asset assets[4], same[4];
+    haul_asset assets[4] = {0}, same[4] = {0};
     served web = SERVE(r->s, r->local);
     for (const char *const *text = LIST("one", "two"); *text; text++) {
         rig_write(r, "sub dir/a.node", *text);

@@ -6,9 +6,11 @@
 
 #include "support/node.h"
 
-static inline haul_store *watch(rig *r, const served *web, const char *path) {
+static inline haul_store *watch(rig *r, const served *web, const char *path, bool has_cache) {
     return node_open(r, scratch_format(r->s, "%s%s", web->url, path),
-                     &(haul_options){.watch = true, .retry_delay_ms = 1});
+                     &(haul_options){.watch = true,
+                                     .retry_delay_ms = 1,
+                                     .cache_dir = has_cache ? scratch_path(r->s, "cache") : NULL});
 }
 
 #endif
