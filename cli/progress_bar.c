@@ -31,8 +31,10 @@ void progress_bar_show(double fraction, uint64_t bytes_done, uint64_t bytes) {
     drawn_at_ms = now;
 }
 
+/* With no bar it writes nothing, so the threads of a command that has none may all speak. */
 void progress_bar_clear(void) {
-    if (visible)
-        fprintf(stderr, "\r%*s\r", LINE_WIDTH, "");
+    if (!visible)
+        return;
+    fprintf(stderr, "\r%*s\r", LINE_WIDTH, "");
     visible = false;
 }

@@ -102,8 +102,10 @@ static bool start_server(served_site *site, endpoint *where) {
                                  {"tcp_nodelay", "1"},
                                  {"access_control_allow_origin", ""},
                                  {NULL}};
-    const struct mg_callbacks callbacks = {
-        .begin_request = answer_request, .log_message = say_startup_message, .init_thread = mark_thread};
+    const struct mg_callbacks callbacks = {.begin_request = answer_request,
+                                           .http_error = answer_malformed,
+                                           .log_message = say_startup_message,
+                                           .init_thread = mark_thread};
     mg_init_library(0);
     struct mg_context *context = mg_start(&callbacks, site, (const char **)settings);
     struct mg_server_port bound;

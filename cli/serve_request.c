@@ -37,6 +37,11 @@ static void add_header(const exchange *self, const char *name, const char *value
 
 static void begin_reply(exchange *self, int status, const char *caching) {
     mg_response_header_start(self->connection, self->status = status);
+    /* civetweb would add the date by way of gmtime, which is not for several threads. */
+    char date[40];
+    struct tm now;
+    strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&(time_t){time(NULL)}, &now));
+    add_header(self, "Date", date);
     add_header(self, "Cache-Control", caching);
     add_header(self, "X-Content-Type-Options", "nosniff");
     if (self->site->origin) {
@@ -237,4 +242,13 @@ int answer_request(struct mg_connection *connection) {
         refuse(&self, 405, "this server is read-only");
     log_exchange(&self, path);
     return self.status;
+}
+
+int answer_malformed(struct mg_connection *connection, int status, const char *message) {
+    (void)message;
+    exchange self = {connection, mg_get_user_context_data(connection), mg_get_request_info(connection),
+                     .is_head = false};
+    refuse(&self, status, "the request is malformed or too large");
+    say("%s %d; %s", self.request->remote_addr, status, self.remark);
+    return 0;
 }

@@ -20,4 +20,7 @@ typedef struct served_site {
 /* civetweb's begin_request, for a context whose user data is a served_site. Returns the status. */
 int answer_request(struct mg_connection *connection);
 
+/* civetweb's http_error, for what it cannot parse. `message` may quote a query, so it is not shown. */
+int answer_malformed(struct mg_connection *connection, int status, const char *message);
+
 #endif

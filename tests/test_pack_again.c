@@ -152,7 +152,7 @@ static void pruning_leaves_other_people_s_files(void **state) {
     pack(s, "in", "out", NULL);
     for (size_t i = 0; theirs[i]; i++)
         scratch_write_text(s, scratch_format(s, "out/%s", theirs[i]), "theirs");
-    process_must(s, ARGV("tar", "-cf", "out/stock-" HASH ".tar", "in"), NULL);
+    process_must(s, ARGV("tar", "-cf", scratch_format(s, "out/stock-%s.tar", HASH), "in"), NULL);
     pack(s, "in", "out/dlc.tar.zst", NULL);
     pack(s, "in", "out/beta", NULL);
     require(symlink("dlc.tar.zst", scratch_path(s, "out/link-" HASH ".tar.zst")) == 0);

@@ -33,6 +33,8 @@ static inline const char *await_text(scratch *s, const char *name, const char *p
 static inline served start_serving(scratch *s, const char *const *argv) {
     /* Requests must stay on loopback, whatever proxy the machine has. */
     require(setenv("no_proxy", "*", 1) == 0);
+    /* Otherwise the thread sanitizer pauses for a second at each exit. */
+    require(setenv("TSAN_OPTIONS", "atexit_sleep_ms=0", 0) == 0);
     scratch_write_text(s, "url", "");
     served web = {.s = s, .child = process_start(s, argv, NULL)};
     const char *line = await_text(s, "url", "/\n");

@@ -285,6 +285,7 @@ static void the_log_has_no_queries_control_characters_or_polls(void **state) {
         (void)fgetc(send_on(connect_to(&web), *line, "")); /* some get no answer, only an end */
     await_text(s, "log", "127.0.0.1 GET /a 200 3 B\n");
     await_text(s, "log", "GET /%1B[2J 404");
+    await_text(s, "log", "400; the request is malformed");
     const char *log = stop_serving(&web, SIGINT);
     for (const char *const *part = ARGV("token", "\033", "\x9B", "changes"); *part; part++)
         assert_lacks(log, *part);
