@@ -22,11 +22,10 @@ MAKEFLAGS += --no-print-directory
 release: setup-core
 	$(call build,release)
 
-# Every optional library is left out, and a file that needs one must name its switch.
+# Every optional library is left out, and whatever needs one must name its switch.
 no-curl: setup-core
-	$(call build,no-curl,$(foreach library,CURL DEFLATE PNG JPEG WEBP MESHOPT UTF8PROC,-DHAUL_WITH_$(library)=OFF))
-	printf '\211PNG' | build/no-curl/haul load stdio://in 2>&1 | grep HAUL_WITH_PNG
-	tar -czf build/no-curl/a.tgz LICENSE && build/no-curl/haul ls --from build/no-curl/a.tgz 2>&1 | grep HAUL_WITH_DEFLATE
+	$(call build,no-curl,-C cmake/smallest.cmake)
+	scripts/test-switches build/no-curl/haul
 
 demo: release
 	@scripts/demo build/release build/demo

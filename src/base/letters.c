@@ -77,7 +77,16 @@ size_t haul__letter_fold_fully(const haul__letter *letter, int32_t *out) {
     }
     return used;
 }
+
+const char *haul__letters_caveat(const char *name) {
+    (void)name;
+    return "";
+}
 #else
+const char *haul__letters_caveat(const char *name) {
+    return haul__is_ascii(name) ? "" : " (to match other cases and forms, build haul with -DHAUL_WITH_UTF8PROC=ON)";
+}
+
 size_t haul__letter_fold_fully(const haul__letter *letter, int32_t *out) {
     memcpy(out, letter->points, letter->count * sizeof *out);
     return letter->count;

@@ -26,4 +26,7 @@ size_t haul__letter_fold_fully(const haul__letter *letter, int32_t *out);
 
 bool haul__is_ascii(const char *text);
 
+/* What to add when `name` is not found: "", unless this build cannot try its other spellings. */
+const char *haul__letters_caveat(const char *name);
+
 #endif

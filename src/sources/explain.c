@@ -1,5 +1,6 @@
 #include "sources/explain.h"
 
+#include "base/letters.h"
 #include <stdio.h>
 
 haul__shown haul__fetch_shown(const haul__fetch *fetch) {
@@ -93,5 +94,7 @@ void haul__fetch_explain(const haul__fetch *fetch, haul_error *error) {
     }
     bool has_mounts =
         source == source->sources->local && source->sources->mounts.stack.size && error->code == HAUL_ERROR_NOT_FOUND;
-    haul__error_set(error, error->code, "%s%s%s", has_mounts ? "no mount has it, and " : "", error->message, answer);
+    const char *caveat = error->code == HAUL_ERROR_NOT_FOUND ? haul__letters_caveat(fetch->ticket.wanted.name) : "";
+    haul__error_set(error, error->code, "%s%s%s%s", has_mounts ? "no mount has it, and " : "", error->message, answer,
+                    caveat);
 }
