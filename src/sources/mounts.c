@@ -37,8 +37,8 @@ void haul__layer_doubt(haul__source *source) {
 
 static bool note_name(haul__source *layer, const char *name) {
     char whole[HAUL_LOCATOR_MAX];
-    if (*layer->folder)
-        (void)snprintf(whole, sizeof whole, "%s/%s", layer->folder, name);
+    if (*layer->folder && snprintf(whole, sizeof whole, "%s/%s", layer->folder, name) >= (int)sizeof whole)
+        return true; /* no Locator is long enough to ask for it */
     return haul__mount_names_add(layer->sources->allocator, &layer->sources->mounts.names,
                                  *layer->folder ? whole : name, layer->layer);
 }
