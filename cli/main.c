@@ -4,6 +4,7 @@
 
 #include <haul/haul.h>
 
+#include <signal.h>
 #include <string.h>
 
 static const command *const commands[] = {&locate_command, &cat_command,  &put_command,   &ls_command,
@@ -68,5 +69,7 @@ static int run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    /* A limit on file sizes then fails the write, as a full disk does. */
+    (void)signal(SIGXFSZ, SIG_IGN);
     return finish_output(run(argc, argv));
 }

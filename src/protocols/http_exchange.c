@@ -30,13 +30,22 @@ static haul__http_head head_of(const haul__exchange *exchange) {
                              parse_date, exchange->curl};
 }
 
+/* Then a cut looks like the end, and the version would go on vouching for a short copy. */
+static bool ends_by_closing(const haul__exchange *exchange, const haul__http_head *head) {
+    long version = 0;
+    curl_easy_getinfo(exchange->curl, CURLINFO_HTTP_VERSION, &version);
+    return version < CURL_HTTP_VERSION_2_0 && !*haul__http_header(head, "Content-Length") &&
+           !*haul__http_header(head, "Transfer-Encoding");
+}
+
 static bool describe(haul__exchange *exchange, const char *data, size_t size) {
     haul__http_head head = head_of(exchange);
     haul_description description;
     exchange->has_begun = true;
-    return haul__http_accept(exchange->request, &head, exchange->redirects, data, size, &description,
-                             &exchange->error) &&
-           haul_request_describe(exchange->request, &description);
+    if (!haul__http_accept(exchange->request, &head, exchange->redirects, data, size, &description, &exchange->error))
+        return false;
+    description.no_store |= head.status == 200 && ends_by_closing(exchange, &head);
+    return haul_request_describe(exchange->request, &description);
 }
 
 static bool needs_plain_request(const haul__exchange *exchange) {

@@ -94,7 +94,8 @@ static bool is_web_page(const haul_request *request, const haul__http_head *head
 
 bool haul__http_accept(const haul_request *request, const haul__http_head *head, bool was_redirected, const char *data,
                        size_t size, haul_description *description, haul_error *error) {
-    if (is_web_page(request, head, data, size))
+    bool is_middle = head->status == 206 && request->offset;
+    if (!is_middle && is_web_page(request, head, data, size))
         return haul__fail(error, HAUL_ERROR_WEB_PAGE,
                           "%s: a web page arrived in place of the file; check that the file is published, and that no "
                           "login or captive portal is in the way",

@@ -1,5 +1,5 @@
 /* The life of a transfer: starting, trying again, and ending. */
-#include "protocols/transfer_internal.h"
+#include "protocols/transfer_cached.h"
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -15,7 +15,7 @@ static const haul_allocator *allocator_of(const haul__transfer *transfer) {
     return &transfer->ports->scheduler->allocator;
 }
 
-static void end(haul__transfer *transfer) {
+void haul__transfer_end(haul__transfer *transfer) {
     haul__ports *ports = transfer->ports;
     if (transfer->cancelled)
         haul__error_set(&transfer->error, HAUL_ERROR_CANCELLED, "%s was cancelled", haul__show(transfer->locator).text);
@@ -31,19 +31,27 @@ static void end(haul__transfer *transfer) {
         ports->drained = ports->scheduler->changed = true;
 }
 
+static bool changes_external(const haul__transfer *transfer) {
+    return transfer->request.operation == HAUL_OPERATION_WRITE || transfer->request.operation == HAUL_OPERATION_REMOVE;
+}
+
 void haul__transfer_start(haul__transfer *transfer) {
     haul__scheduler *scheduler = transfer->ports->scheduler;
     haul__port *port = transfer->port;
+    if (transfer->cached || (transfer->uses_cache && !changes_external(transfer) && !transfer->ports->closing)) {
+        haul__cached_step(transfer);
+        return;
+    }
     if (transfer->ports->closing) {
         haul__transfer_cancel(transfer);
         return;
     }
-    if (transfer->has_fallback && !transfer->revalidates && !transfer->is_described && haul__outage_covers(transfer)) {
+    if (transfer->has_fallback && !transfer->is_described && haul__outage_covers(transfer)) {
         haul__error_set(&transfer->error, HAUL_ERROR_NETWORK,
                         "%s: the server did not answer a moment ago; check the connection and the server",
                         haul__show(transfer->locator).text);
         transfer->is_unreachable = true;
-        end(transfer);
+        haul__transfer_end(transfer);
         return;
     }
     if (!transfer->is_admitted && !haul__port_admit(transfer)) {
@@ -88,13 +96,17 @@ void haul__transfer_queue(haul__transfer *transfer) {
 
 void haul__transfer_raise(haul__transfer *transfer, int priority) {
     haul__job_raise(transfer->ports->scheduler, &transfer->job, priority);
+    if (haul__cached_download(transfer))
+        haul__transfer_raise(haul__cached_download(transfer), priority);
     haul__port_admit_waiting(transfer->ports->scheduler, transfer->port);
 }
 
 void haul__transfer_cancel(haul__transfer *transfer) {
     bool was_cancelled = atomic_exchange(&transfer->cancelled, true);
     if (!transfer->is_active)
-        end(transfer);
+        haul__transfer_end(transfer);
+    else if (haul__cached_download(transfer))
+        haul__transfer_cancel(haul__cached_download(transfer));
     else if (!was_cancelled)
         haul__port_wake(transfer->port);
 }
@@ -195,17 +207,19 @@ static void conclude(haul_request *request, const haul_error *given, haul__verdi
         verdict = HAUL__VERDICT_FINAL;
     else if (error.code)
         transfer->error = error;
+    if (transfer->uses_cache && changes_external(transfer) && !transfer->error.code)
+        haul__response_drop(transfer->ports->cache, transfer->locator, transfer->cache_key);
     haul__lock(scheduler);
     transfer->is_active = false;
     scheduler->pump.requests -= transfer->port->protocol.poll != NULL;
     scheduler->pump.arrivals++;
     if (transfer->cancelled) {
-        end(transfer);
+        haul__transfer_end(transfer);
     } else if (verdict == HAUL__VERDICT_FINAL || !try_again_later(transfer, after_ms)) {
         transfer->is_unreachable = verdict != HAUL__VERDICT_FINAL;
         if (verdict != HAUL__VERDICT_MAY_PASS)
             haul__outage_note(transfer, transfer->is_unreachable);
-        end(transfer);
+        haul__transfer_end(transfer);
     }
     haul__unlock(scheduler);
 }

@@ -44,6 +44,7 @@ typedef struct haul__ports {
 
     haul__cache *cache;     /* or NULL; set once. It is for remote Protocols only */
     atomic_bool is_offline; /* the cache has served because a server could not be reached; needs no lock */
+    atomic_int open_copies; /* that downloads are writing to */
     bool has_warned_of_cache;
     haul__outage outages[HAUL__OUTAGES];
 } haul__ports;
@@ -77,8 +78,9 @@ struct haul__transfer {
      * Not with `uses_cache`. */
     char known_version[HAUL_VERSION_MAX];
     haul__hash cache_key;
-    bool uses_cache;   /* see haul__source_use_cache */
-    bool revalidates;  /* a cached copy is checked with the server even while it is fresh */
+    bool uses_cache;           /* see haul__source_use_cache */
+    bool revalidates;          /* a cached copy is checked with the server even while it is fresh */
+    bool changes_between_runs; /* `immutable` holds only while the store is open, so a cached copy is checked */
     bool has_fallback; /* the maker has a copy: one silence is enough, and an origin in an outage is not asked */
 
     /* What comes is the range that was asked for, up to the External's end, or else all of the External. Here `length`

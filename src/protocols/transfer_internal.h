@@ -8,6 +8,9 @@ static inline haul__transfer *haul__transfer_of(const haul_request *request) {
     return HAUL__CONTAINER(request, haul__transfer, sent);
 }
 
+/* Tells the maker, and frees the transfer. */
+void haul__transfer_end(haul__transfer *transfer);
+
 /* transfer_ports.c */
 
 void haul__port_wake(const haul__port *port);

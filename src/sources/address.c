@@ -337,6 +337,8 @@ bool haul__source_locator(const haul__source *source, haul_span path, char *out,
 
 void haul__source_use_cache(const haul__source *source, haul__transfer *transfer) {
     transfer->uses_cache = transfer->ports->cache && transfer->port->protocol.remote;
+    transfer->revalidates = source->sources->watcher != NULL;
+    transfer->changes_between_runs = source->is_immutable;
     if (transfer->uses_cache)
         transfer->cache_key = haul__response_key(transfer->locator, source->query);
 }

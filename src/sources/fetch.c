@@ -227,6 +227,10 @@ static progress finish_loose(haul__fetch *fetch) {
     haul__unlock(scheduler_of(fetch));
     bool matches = entry.size == medium.size && haul__extract(&extraction, &entry, &verified, NULL);
     haul_bytes_release(&verified);
+    char locator[HAUL_LOCATOR_MAX];
+    haul__cache *cache = fetch->source->sources->ports.cache;
+    if (!matches && cache && loose_locator(fetch, locator, NULL))
+        haul__response_drop(cache, locator, haul__response_key(locator, fetch->source->query));
     haul__lock(scheduler_of(fetch));
     if (matches)
         return end(fetch, &fetch->loose);
