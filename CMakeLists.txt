@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 file(STRINGS include/haul/haul.h version_line REGEX "define HAUL_VERSION ")
 string(REGEX MATCH "[0-9.]+" HAUL_VERSION "${version_line}")
+include(cmake/vcpkg.cmake)
 # project(VERSION) is not used, because it would give its version to a parent project that has none.
 project(haul LANGUAGES C)
 

@@ -17,7 +17,8 @@ endef
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: viewer release no-curl demo test test-asan test-tsan test-playcanvas lint format bench clean
+.PHONY: deb size viewer test-install test-sdl
+.PHONY: release no-curl demo test test-asan test-tsan test-playcanvas lint format bench clean
 
 release: setup-core
 	$(call build,release)
@@ -29,6 +30,20 @@ no-curl: setup-core
 
 demo: release
 	@scripts/demo build/release build/demo
+
+# Both kinds of library, with the headers, the command and its manual.
+PACKAGED = -DCMAKE_INSTALL_PREFIX=/usr -DHAUL_BUILD_EXAMPLES=OFF
+deb: setup-deb
+	$(call build,static,$(PACKAGED) -DHAUL_BUILD_CLI=OFF)
+	$(call build,shared,$(PACKAGED) -DBUILD_SHARED_LIBS=ON '-DHAUL_PACKAGE_WITH=$(CURDIR)/build/static')
+	rm -rf build/deb
+	cpack --config build/shared/CPackConfig.cmake -B build/deb
+
+test-install: deb setup-install
+	tests/install/run build/deb/haul_*.deb build/static
+
+size: setup-core
+	@scripts/measure-size build/size
 
 viewer: setup-sdl
 	$(call build,release,-DHAUL_BUILD_SDL_EXAMPLES=ON)

@@ -18,8 +18,7 @@ function(haul_link_modules name)
   target_link_libraries(haul PRIVATE PkgConfig::HAUL_${name})
   list(JOIN ARGN " " modules)
   set_property(TARGET haul APPEND PROPERTY HAUL_MODULES ${ARGN})
-  set_property(TARGET haul APPEND_STRING PROPERTY HAUL_FIND_CALLS
-               "pkg_check_modules(HAUL_${name} REQUIRED QUIET IMPORTED_TARGET ${modules})\n")
+  set_property(TARGET haul APPEND_STRING PROPERTY HAUL_FIND_CALLS "haul_find_modules(${name} ${modules})\n")
 endfunction()
 
 # The same for the target of a CMake package. `flags` is how haul.pc links it.

@@ -3,8 +3,9 @@ function(haul_add_library target exported_name)
   add_library(${target} ${ARGN})
   add_library(haul::${exported_name} ALIAS ${target})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
-  string(REGEX MATCH "^[0-9]+" major ${HAUL_VERSION})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${exported_name} VERSION ${HAUL_VERSION} SOVERSION ${major}
+  # Structs of options grow from one minor version to the next, so a program must be compiled again.
+  string(REGEX MATCH "^[0-9]+\\.[0-9]+" abi ${HAUL_VERSION})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${exported_name} VERSION ${HAUL_VERSION} SOVERSION ${abi}
                                              C_VISIBILITY_PRESET hidden)
   if(WIN32 AND BUILD_SHARED_LIBS)
     target_compile_definitions(${target} PRIVATE HAUL_BUILDING_DLL INTERFACE HAUL_DLL)

@@ -1,0 +1,13 @@
+# vcpkg installs during project(). Each feature of vcpkg.json is a switch, so it installs only what this build will use.
+if(NOT DEFINED VCPKG_MANIFEST_FEATURES)
+  set(VCPKG_MANIFEST_NO_DEFAULT_FEATURES ON)
+  file(READ vcpkg.json manifest)
+  string(JSON features GET "${manifest}" default-features)
+  string(REGEX MATCHALL "[a-z0-9]+" features "${features}")
+  foreach(feature ${features})
+    string(TOUPPER HAUL_WITH_${feature} switch)
+    if(NOT DEFINED ${switch} OR ${switch})
+      list(APPEND VCPKG_MANIFEST_FEATURES ${feature})
+    endif()
+  endforeach()
+endif()
