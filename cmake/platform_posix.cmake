@@ -1,5 +1,12 @@
 # Linux, macOS and the other POSIX systems. src/CMakeLists.txt includes the file of one platform.
 file(GLOB platform_sources CONFIGURE_DEPENDS platform/*_posix.c)
 target_sources(haul PRIVATE ${platform_sources})
+option(HAUL_PORTABLE "On Linux, use only what macOS and the BSDs have too" OFF)
+if(HAUL_PORTABLE OR NOT CMAKE_SYSTEM_NAME MATCHES "Linux|Android")
+  target_sources(haul PRIVATE platform/watch_polling.c)
+  target_compile_definitions(haul PRIVATE HAUL_PORTABLE)
+else()
+  target_sources(haul PRIVATE platform/watch_inotify.c)
+endif()
 haul_link_package(Threads Threads::Threads -pthread)
 haul_link_system(m)

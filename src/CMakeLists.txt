@@ -21,7 +21,8 @@ haul_add_library(haul_locator locator ${locator_sources})
 
 # haul holds the Locator code too, so that a program links and ships one file.
 file(GLOB sources CONFIGURE_DEPENDS
-     base/*.c jobs/*.c cache/*.c protocols/*.c archive/*.c sources/*.c assets/*.c loaders/*.c pack/*.c)
+     base/*.c platform/allocator.c platform/paths.c platform/walk.c
+     jobs/*.c cache/*.c protocols/*.c archive/*.c sources/*.c assets/*.c loaders/*.c pack/*.c)
 list(FILTER sources EXCLUDE REGEX "/(protocols/http|archive/deflate)[^/]*$|/loaders/image_(png|jpeg|webp)\\.c$")
 haul_add_library(haul haul ${sources} ${locator_sources})
 haul_link_modules(CORE libzstd libxxhash jansson)

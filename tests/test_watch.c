@@ -94,6 +94,27 @@ static void what_is_missing_recovers_when_it_comes_in_a_new_folder(void **state)
     until_text(r, a, "swapped");
 }
 
+static void a_folder_that_is_moved_away_takes_its_files_along(void **state) {
+    rig *r = *state;
+    rig_write(r, "d/e/A.node", "a");
+    rig_write(r, "d2/b.node", "b");
+    haul_store *store = watch(r, r->local);
+    haul_asset a = load_ready(r, "D/e/a.node?k=1"), b = load_ready(r, "d2/b.node");
+    forget_events(r);
+    move(r, "local/d", "away");
+    rig_until(r, haul_error_of(store, a));
+    assert_int_equal(haul_error_of(store, a)->code, HAUL_ERROR_NOT_FOUND);
+    assert_told(r, b, "");
+    scratch_write_text(r->s, "away/e/A.node", "back");
+    move(r, "away", "local/d");
+    until_text(r, a, "back");
+    move(r, "local", "away");
+    rig_until(r, haul_error_of(store, b));
+    assert_text(r, b, "b");
+    move(r, "away", "local");
+    rig_until(r, !haul_error_of(store, b));
+}
+
 static void identical_bytes_cause_no_event(void **state) {
     rig *r = *state;
     const char *const files[] = {"a.node",      "a",     "m.doc", "A=Name a",  "sniffed", "NODE", "t.node",
@@ -139,7 +160,8 @@ static void only_what_changed_is_read(void **state) {
     assert_true(size > 0);
     for (ssize_t at = 0; at < size;) {
         const struct inotify_event *event = (void *)(events + at);
-        assert_string_equal(event->name, "b.node");
+        if (!(event->mask & IN_ISDIR)) /* a watch that polls lists the folder */
+            assert_string_equal(event->name, "b.node");
         at += (ssize_t)(sizeof *event + event->len);
     }
 }
@@ -288,6 +310,7 @@ int main(void) {
         rig_tests(every_way_of_saving_ends_on_the_final_bytes),
         rig_tests(a_file_that_breaks_or_goes_keeps_its_last_good_value),
         rig_tests(what_is_missing_recovers_when_it_comes_in_a_new_folder),
+        rig_test(a_folder_that_is_moved_away_takes_its_files_along),
         rig_tests(identical_bytes_cause_no_event),
         rig_tests(only_what_changed_is_read),
         rig_tests(another_letter_case_reloads),

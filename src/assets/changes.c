@@ -12,7 +12,7 @@ static size_t external_length(const char *key) {
 /* In any letter case or Unicode form, since a new file can settle or spoil such a match. */
 static bool is_of(const haul__asset *asset, const char *locator, size_t length) {
     const char *rest = haul__name_after_like(asset->key, locator, length);
-    return rest && (!*rest || *rest == '?');
+    return rest && (!*rest || *rest == '?' || (length && locator[length - 1] == '/'));
 }
 
 /* The Assets of one External that have an instructor, which hides them from its name. Fragments hear through their
@@ -67,12 +67,13 @@ static bool reads_itself(const haul__asset *asset) {
 void haul__assets_changed(haul__sources *sources, const char *locator) {
     haul_store *store = HAUL__CONTAINER(sources, haul_store, sources);
     size_t length = locator ? external_length(locator) : 0;
-    haul__map_node *node = locator ? haul__map_find(&store->assets, haul__hash_name(locator, length))
-                                   : haul__map_walk(&store->assets, NULL);
-    for (; node; node = locator ? haul__map_find_next(node) : haul__map_walk(&store->assets, node))
+    bool is_one = locator && !haul__ends_like(locator, "/");
+    haul__map_node *node = is_one ? haul__map_find(&store->assets, haul__hash_name(locator, length))
+                                  : haul__map_walk(&store->assets, NULL);
+    for (; node; node = is_one ? haul__map_find_next(node) : haul__map_walk(&store->assets, node))
         if (reads_itself((haul__asset *)node) && (!locator || is_of((haul__asset *)node, locator, length)))
             haul__tell(store, (haul__asset *)node, HAUL__NEWS_RECHECK);
-    const family *others = locator ? family_of(store, locator) : NULL;
+    const family *others = is_one ? family_of(store, locator) : NULL;
     for (size_t i = 0; others && i < HAUL__COUNT(others->members, void *); i++) {
         haul__asset *asset = HAUL__ITEMS(others->members, haul__asset *)[i];
         if (reads_itself(asset) && is_of(asset, locator, length))

@@ -7,7 +7,10 @@
 #include <stdarg.h>
 #include <stdbool.h>
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) && !defined(__clang__)
+/* Plain `printf` would mean Microsoft's old dialect to MinGW. */
+#define HAUL__PRINTF(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#elif defined(__GNUC__)
 #define HAUL__PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #else
 #define HAUL__PRINTF(format_at, first_at)

@@ -1,4 +1,5 @@
-/* Files and folders. Paths are UTF-8, in buffers of HAUL_LOCATOR_MAX bytes. Errors name the path. */
+/* Files and folders. Paths are UTF-8, in buffers of HAUL_LOCATOR_MAX bytes. Errors name the path.
+ * Those that come out have "/" between folders on every system. */
 #ifndef HAUL_PLATFORM_FILES_H
 #define HAUL_PLATFORM_FILES_H
 
@@ -16,6 +17,10 @@ typedef struct haul__os_info {
     uint64_t allocated;          /* on the disk; less than the size if it has holes */
 } haul__os_info;
 
+bool haul__os_path_of(const char *locator, char *out, haul_error *error);
+/* Whether a file may answer to another letter case than its own. Its real path then shows the true one. */
+bool haul__os_may_ignore_case(void);
+
 /* Follows links. */
 bool haul__os_stat(const char *path, haul__os_info *info, haul_error *error);
 bool haul__os_file_stat(haul__os_file file, haul__os_info *info);
@@ -25,7 +30,8 @@ bool haul__os_real_path(const char *path, char *out, haul_error *error);
 
 /* Opens a regular file. */
 bool haul__os_open(const char *path, haul__os_file *file, haul__os_info *info, haul_error *error);
-/* The same, but only if the OS can vouch in one step that no link is on the way. False says nothing more. */
+/* The same, but only if the OS can vouch in one step that no link is on the way, and that the path is spelt as
+ * the file is. False says nothing more. */
 bool haul__os_open_unlinked(const char *path, haul__os_file *file, haul__os_info *info);
 /* Reads fewer than `*size` bytes only at the end of the file. */
 bool haul__os_read_at(haul__os_file file, uint64_t offset, void *out, size_t *size, haul_error *error);

@@ -1,11 +1,9 @@
-#define _GNU_SOURCE          /* NOLINT(bugprone-reserved-identifier): the C library's own switch */
-#define _FILE_OFFSET_BITS 64 /* NOLINT(bugprone-reserved-identifier) */
+#include "platform/posix.h"
+
 #include "platform/files.h"
 
 #include "base/bytes.h"
-#include "base/error.h"
 #include "base/memory.h"
-#include "platform/files_posix.h"
 #include "platform/system.h"
 
 #include <dirent.h>
@@ -20,10 +18,16 @@
 #include <unistd.h>
 
 /* Android kills a process for a system call that it does not know. */
-#if defined(__linux__) && !defined(__ANDROID__) && __has_include(<linux/openat2.h>)
+#if defined(HAUL__LINUX) && !defined(__ANDROID__)
+#if __has_include(<linux/openat2.h>)
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 #define HAS_OPENAT2
+#endif
+#endif
+
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
 #endif
 
 /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
@@ -141,10 +145,12 @@ bool haul__os_map(const haul_allocator *allocator, haul__os_file file, uint64_t 
     void *data = mmap(NULL, (size_t)size, PROT_READ, MAP_SHARED, (int)file, 0);
     if (data == MAP_FAILED)
         return false;
-#ifdef MADV_HUGEPAGE
+#ifdef HAUL__LINUX
     /* Then what is read from disk is cached in huge pages, and this and later runs map it at next to no cost. */
     if (is_bulk)
         madvise(data, (size_t)size, MADV_HUGEPAGE);
+#else
+    (void)is_bulk;
 #endif
     if (haul__bytes_wrap(allocator, data, (size_t)size, unmap, bytes))
         return true;
@@ -217,7 +223,7 @@ bool haul__os_draft_open(haul__os_draft *draft, const char *folder, haul_error *
     draft->file = -1;
     draft->is_named = false;
     (void)snprintf(draft->path, sizeof draft->path, "%s", folder);
-#ifdef O_TMPFILE
+#ifdef HAUL__LINUX
     /* A file with no name leaves no litter if the process is killed. */
     if (access("/proc/self/fd", X_OK) == 0)
         draft->file = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
@@ -230,16 +236,17 @@ bool haul__os_temporary(const char *folder, haul__os_file *file, haul_error *err
     const char *chosen = getenv("TMPDIR");
     if (!folder)
         folder = chosen && *chosen ? chosen : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-#ifdef O_TMPFILE
+#ifdef HAUL__LINUX
     *file = open(folder, O_RDWR | O_TMPFILE | O_EXCL | O_CLOEXEC, 0600);
     if (*file >= 0)
         return true;
 #endif
     char path[HAUL_LOCATOR_MAX];
     (void)snprintf(path, sizeof path, "%s/.haul-XXXXXX", folder);
-    *file = mkostemp(path, O_CLOEXEC);
+    *file = mkstemp(path);
     if (*file < 0)
         return fail("write in", folder, error);
+    fcntl((int)*file, F_SETFD, FD_CLOEXEC);
     unlink(path);
     return true;
 }
@@ -261,6 +268,11 @@ bool haul__os_draft_write(haul__os_draft *draft, uint64_t offset, const void *da
 }
 
 bool haul__os_sync(haul__os_file file, const char *shown, haul_error *error) {
+#ifdef F_FULLFSYNC
+    /* On macOS, fsync stops at the drive's own cache. */
+    if (fcntl((int)file, F_FULLFSYNC) == 0)
+        return true;
+#endif
     return fsync((int)file) == 0 || fail("write", shown, error);
 }
 
@@ -301,7 +313,7 @@ void haul__os_draft_discard(haul__os_draft *draft) {
 }
 
 bool haul__os_flush(const char *folder, haul_error *error) {
-#ifdef __linux__
+#ifdef HAUL__LINUX
     int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     bool ok = (descriptor >= 0 && syncfs(descriptor) == 0) || fail("write to", folder, error);
     if (descriptor >= 0)

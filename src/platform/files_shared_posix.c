@@ -1,8 +1,6 @@
-#define _GNU_SOURCE          /* NOLINT(bugprone-reserved-identifier): the C library's own switch */
-#define _FILE_OFFSET_BITS 64 /* NOLINT(bugprone-reserved-identifier) */
-#include "platform/files_shared.h"
+#include "platform/posix.h"
 
-#include "platform/files_posix.h"
+#include "platform/files_shared.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -18,6 +18,8 @@
 uint64_t haul__now(void);
 int haul__core_count(void);
 
+void *haul__system_alloc(void *user, size_t size, size_t align);
+void haul__system_free(void *user, void *block, size_t size);
 /* The host's hooks, or the system's allocator if it gave none. */
 bool haul__allocator_choose(const haul_allocator *given, haul_allocator *chosen, haul_error *error);
 

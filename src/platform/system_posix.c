@@ -1,7 +1,6 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): the C library's own switch */
-#include "platform/system.h"
+#include "platform/posix.h"
 
-#include "base/error.h"
+#include "platform/system.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -11,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SECOND = 1000000000, HUGE_PAGE = 2 * 1024 * 1024 };
+enum { SECOND = 1000000000, HUGE_PAGE = 2 * 1024 * 1024, SMALLEST_STACK = 2 * 1024 * 1024 };
 
 _Static_assert(sizeof(pthread_mutex_t) <= sizeof(haul__mutex) && sizeof(pthread_cond_t) <= sizeof(haul__condition) &&
                    sizeof(pthread_t) <= 16,
@@ -24,7 +23,7 @@ uint64_t haul__now(void) {
 }
 
 int haul__core_count(void) {
-#ifdef CPU_COUNT
+#ifdef HAUL__LINUX
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return CPU_COUNT(&allowed);
@@ -33,14 +32,14 @@ int haul__core_count(void) {
     return count > 0 ? (int)count : 1;
 }
 
-static void *system_alloc(void *user, size_t size, size_t align) {
+void *haul__system_alloc(void *user, size_t size, size_t align) {
     (void)user;
     if (align <= _Alignof(max_align_t) && size >= align && size < HUGE_PAGE)
         return malloc(size);
     void *block = NULL;
     if (posix_memalign(&block, size >= HUGE_PAGE ? HUGE_PAGE : align, size) != 0)
         return NULL;
-#ifdef MADV_HUGEPAGE
+#ifdef HAUL__LINUX
     /* Large blocks are filled at once, and page faults would cost more than the filling. */
     if (size >= HUGE_PAGE)
         madvise(block, size - size % HUGE_PAGE, MADV_HUGEPAGE);
@@ -48,23 +47,15 @@ static void *system_alloc(void *user, size_t size, size_t align) {
     return block;
 }
 
-static void system_free(void *user, void *block, size_t size) {
+void haul__system_free(void *user, void *block, size_t size) {
     (void)user, (void)size;
     free(block);
-}
-
-bool haul__allocator_choose(const haul_allocator *given, haul_allocator *chosen, haul_error *error) {
-    if (!given->alloc != !given->free)
-        return haul__fail(error, HAUL_ERROR_ARGUMENT,
-                          "the allocator has only one of alloc and free; set both or neither");
-    *chosen = given->alloc ? *given : (haul_allocator){system_alloc, system_free, NULL};
-    return true;
 }
 
 void haul__mutex_init(haul__mutex *mutex) {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
-#ifdef __GLIBC__
+#if defined(HAUL__LINUX) && defined(__GLIBC__)
     /* Locks are held for well under a microsecond, so a short spin beats sleeping. */
     pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
 #endif
@@ -87,7 +78,9 @@ void haul__mutex_unlock(haul__mutex *mutex) {
 void haul__condition_init(haul__condition *condition) {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
+#ifndef __APPLE__
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+#endif
     pthread_cond_init((void *)condition, &attributes);
     pthread_condattr_destroy(&attributes);
 }
@@ -101,6 +94,12 @@ void haul__condition_wait(haul__condition *condition, haul__mutex *mutex, uint64
         pthread_cond_wait((void *)condition, (void *)mutex);
         return;
     }
+#ifdef __APPLE__
+    /* It has no monotonic deadline, but can wait for a length of time. */
+#define pthread_cond_timedwait pthread_cond_timedwait_relative_np
+    uint64_t now = haul__now();
+    deadline = deadline > now ? deadline - now : 0;
+#endif
     struct timespec until = {.tv_sec = (time_t)(deadline / SECOND), .tv_nsec = (long)(deadline % SECOND)};
     pthread_cond_timedwait((void *)condition, (void *)mutex, &until);
 }
@@ -128,9 +127,16 @@ bool haul__thread_start(haul__thread *thread, void (*run)(void *argument), void 
     const int open_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGPROF};
     for (size_t i = 0; i < sizeof open_signals / sizeof *open_signals; i++)
         sigdelset(&blocked, open_signals[i]);
+    /* macOS and musl give a thread far less stack than a loader may expect. */
+    pthread_attr_t attributes;
+    size_t stack = 0;
+    pthread_attr_init(&attributes);
+    if (pthread_attr_getstacksize(&attributes, &stack) == 0 && stack < SMALLEST_STACK)
+        pthread_attr_setstacksize(&attributes, SMALLEST_STACK);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    bool started = pthread_create((void *)thread->room, NULL, thread_main, thread) == 0;
+    bool started = pthread_create((void *)thread->room, &attributes, thread_main, thread) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
     return started;
 }
 

@@ -129,21 +129,68 @@ static void report_variants_from(variant_search *self, size_t at, char *rest) {
     }
 }
 
-static void report_variants(haul__folders *folders, haul_request *request, char *path) {
+/* The length of the first folder of `path` that is within reach, with its "/", or 0. */
+static size_t reach_starts(const haul_request *request, char *path) {
     size_t at = 0;
     for (bool is_inside = false; !is_inside;) {
         char *slash = strchr(path + at, '/');
         if (!slash)
-            return;
+            return 0;
         at = (size_t)(slash - path) + 1;
         char first = path[at];
         path[at] = 0;
         is_inside = may_reach(request, path);
         path[at] = first;
     }
+    return at;
+}
+
+static void report_variants(haul__folders *folders, haul_request *request, char *path) {
+    size_t at = reach_starts(request, path);
+    if (!at)
+        return;
     variant_search search = {.folders = folders, .request = request};
     memcpy(search.path, path, at);
     report_variants_from(&search, at, path + at);
+}
+
+typedef struct exact_search {
+    const char *wanted;
+    bool is_found;
+} exact_search;
+
+static bool find_exact(void *user, const char *name) {
+    exact_search *self = user;
+    self->is_found = strcmp(name, self->wanted) == 0;
+    return !self->is_found;
+}
+
+/* A file system that ignores letter case finds a file under every spelling. Refusing all but the true one leaves the
+ * rest to report_variants, as on any other system. Links hide the true spelling, so the folders are asked. */
+static bool is_spelt_exactly(haul__folders *folders, const haul_request *request, const char *path, const char *real) {
+    haul__os_info info;
+    if (!haul__os_may_ignore_case() || strcmp(path, real) == 0 || !haul__os_stat(real, &info, NULL))
+        return true;
+    char parts[HAUL_LOCATOR_MAX], folder[HAUL_LOCATOR_MAX];
+    size_t start = reach_starts(request, memcpy(parts, path, strlen(path) + 1));
+    for (size_t at = start, end; start && path[at]; at = end + (path[end] != 0)) {
+        end = at + strcspn(path + at, "/");
+        parts[end] = 0;
+        exact_search search = {parts + at, strncmp(path, real, end + 1) == 0};
+        (void)snprintf(folder, sizeof folder, "%.*s", (int)at, path);
+        if (!search.is_found)
+            haul__folders_visit(folders, folder, search.wanted, find_exact, &search);
+        if (!search.is_found)
+            return false;
+    }
+    return true;
+}
+
+static bool resolve_exactly(haul__folders *folders, const haul_request *request, const char *path, char *real,
+                            haul_error *error) {
+    return resolve(request, path, real, error) &&
+           (is_spelt_exactly(folders, request, path, real) ||
+            haul__fail(error, HAUL_ERROR_NOT_FOUND, "cannot find %s; did you mean %s?", path, real));
 }
 
 static bool open_checked(haul__folders *folders, const haul_request *request, const char *path, open_file *opened,
@@ -151,7 +198,7 @@ static bool open_checked(haul__folders *folders, const haul_request *request, co
     if (haul__os_open_unlinked(path, &opened->file, &opened->info))
         return true;
     char real[HAUL_LOCATOR_MAX];
-    if (!resolve(request, path, real, error))
+    if (!resolve_exactly(folders, request, path, real, error))
         return false;
     if (haul__os_open(real, &opened->file, &opened->info, error))
         return true;
@@ -187,18 +234,18 @@ static bool list_name(void *user, const char *name) {
     return haul_request_list(user, name);
 }
 
-static bool inspect(const haul_allocator *allocator, haul_request *request, const char *path, haul_error *error) {
+static bool inspect(haul__folders *folders, haul_request *request, const char *path, haul_error *error) {
     char real[HAUL_LOCATOR_MAX];
     haul__os_info info;
-    if (!resolve(request, path, real, error) || !haul__os_stat(real, &info, error))
+    if (!resolve_exactly(folders, request, path, real, error) || !haul__os_stat(real, &info, error))
         return false;
     haul_description description = describe(&info);
     if (request->operation == HAUL_OPERATION_STAT)
         return haul_request_describe(request, &description);
     if (!description.is_folder)
         return haul_request_list(request, "");
-    return haul__walk(allocator, real, &(haul__walker){.follows = follows, .on_file = list_name, .user = request},
-                      error);
+    return haul__walk(folders->allocator, real,
+                      &(haul__walker){.follows = follows, .on_file = list_name, .user = request}, error);
 }
 
 static bool write_file(const haul_request *request, const char *path, haul_error *error) {
@@ -217,9 +264,9 @@ static bool write_file(const haul_request *request, const char *path, haul_error
 }
 
 /* A link is removed itself, so both it and its target must lie where writing is allowed. */
-static bool remove_file(const haul_request *request, const char *path, haul_error *error) {
+static bool remove_file(haul__folders *folders, const haul_request *request, const char *path, haul_error *error) {
     char real[HAUL_LOCATOR_MAX], folder[HAUL_LOCATOR_MAX];
-    if (!resolve(request, path, real, error))
+    if (!resolve_exactly(folders, request, path, real, error))
         return false;
     memcpy(folder, path, strlen(path) + 1);
     cut_to_folder(folder);
@@ -228,14 +275,14 @@ static bool remove_file(const haul_request *request, const char *path, haul_erro
 
 static bool perform(haul__folders *folders, haul_request *request, haul_error *error) {
     char path[HAUL_LOCATOR_MAX];
-    if (!haul_locator_to_path(request->locator, HAUL_PATH_NATIVE, path, sizeof path, error))
+    if (!haul__os_path_of(request->locator, path, error))
         return false;
     if (request->operation == HAUL_OPERATION_WRITE)
         return write_file(request, path, error);
     if (request->operation == HAUL_OPERATION_REMOVE)
-        return remove_file(request, path, error);
+        return remove_file(folders, request, path, error);
     bool ok = request->operation == HAUL_OPERATION_READ ? read_file(folders, request, path, error)
-                                                        : inspect(folders->allocator, request, path, error);
+                                                        : inspect(folders, request, path, error);
     if (!ok && error->code == HAUL_ERROR_NOT_FOUND)
         report_variants(folders, request, path);
     return ok;
@@ -250,8 +297,7 @@ static bool open_archive(void *user, haul_request *request, haul_file *file, hau
     haul__folders *folders = user;
     char path[HAUL_LOCATOR_MAX];
     open_file opened;
-    if (!haul_locator_to_path(request->locator, HAUL_PATH_NATIVE, path, sizeof path, error) ||
-        !open_checked(folders, request, path, &opened, error))
+    if (!haul__os_path_of(request->locator, path, error) || !open_checked(folders, request, path, &opened, error))
         return false;
     file->description = describe(&opened.info);
     bool is_mapped = request->immutable &&

@@ -46,8 +46,7 @@ static bool note_name(haul__source *layer, const char *name) {
 static bool is_link_to_folder(const haul__source *layer, const char *name) {
     char locator[HAUL_LOCATOR_MAX], path[HAUL_LOCATOR_MAX];
     haul__os_info info;
-    return haul__source_name_locator(layer, name, locator, NULL) &&
-           haul_locator_to_path(locator, HAUL_PATH_NATIVE, path, sizeof path, NULL) &&
+    return haul__source_name_locator(layer, name, locator, NULL) && haul__os_path_of(locator, path, NULL) &&
            haul__os_stat(path, &info, NULL) && info.kind == HAUL__OS_FOLDER;
 }
 
@@ -57,7 +56,7 @@ static void on_folder_changed(void *user, void *tag, const char *name, haul__os_
     sources->mounts.has_news = true;
     for (size_t i = 0; change == HAUL__OS_LOST_TRACK && i < HAUL__COUNT(sources->mounts.stack, void *); i++)
         haul__layer_doubt(stack_of(sources)[i]);
-    if (layer && layer->is_listed && change != HAUL__OS_GONE &&
+    if (layer && layer->is_listed && change != HAUL__OS_GONE && change != HAUL__OS_FOLDER_GONE &&
         (!note_name(layer, name) || is_link_to_folder(layer, name)))
         haul__layer_doubt(layer);
 }
@@ -135,16 +134,19 @@ static bool keep_name(void *user, const char *name) {
     return !self->has_links && haul__buffer_append(self->allocator, &self->names, name, strlen(name) + 1);
 }
 
+static bool watch_folder(haul__source *layer, const char *path) {
+    haul__mounts *mounts = &layer->sources->mounts;
+    return (mounts->watch || (mounts->watch = haul__os_watch_open(layer->sources->allocator, NULL))) &&
+           haul__os_watch_add(mounts->watch, path, true, layer, NULL);
+}
+
 /* False if the folder's names cannot be kept current, as behind a link. */
 static bool list_folder(haul__source *layer) {
     haul__sources *sources = layer->sources;
-    haul__mounts *mounts = &sources->mounts;
     walk found = {.allocator = sources->allocator};
     char path[HAUL_LOCATOR_MAX];
     haul_error error;
-    if (!haul_locator_to_path(layer->root, HAUL_PATH_NATIVE, path, sizeof path, NULL) ||
-        (!mounts->watch && !(mounts->watch = haul__os_watch_open(sources->allocator, NULL))) ||
-        !haul__os_watch_add(mounts->watch, path, true, layer, NULL))
+    if (!haul__os_path_of(layer->root, path, NULL) || (haul__os_watch_is_prompt() && !watch_folder(layer, path)))
         return false;
     haul__unlock(sources->scheduler);
     bool ok = haul__walk(sources->allocator, path,
@@ -239,6 +241,9 @@ bool haul__mount(haul__sources *sources, const char *location, const haul_mount_
             (count - place) * sizeof(void *));
     stack_of(sources)[place] = layer;
     sources->on_remounted(sources, layer);
+    /* A watch that lags cannot keep a folder's names current, so they served only to tell what must reload. */
+    if (!haul__os_watch_is_prompt() && !layer->archive && !layer->edition->has_index)
+        haul__layer_doubt(layer);
     return true;
 }
 

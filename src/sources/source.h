@@ -87,7 +87,7 @@ bool haul__source_want_catalog(haul__source *source);
 void haul__edition_free(const haul_allocator *allocator, haul__edition *edition);
 void haul__roster_free(const haul_allocator *allocator, haul__roster *roster);
 
-/* Calls `on_changed` for a name. */
+/* Calls `on_changed` for a name, or for all below one that ends in "/". */
 void haul__source_report_change(haul__source *source, const char *name);
 
 /* `bundle->file` is a Locator, relative to the Source or allowed. Its texts must outlive the roster. */

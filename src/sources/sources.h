@@ -63,7 +63,7 @@ typedef struct haul__sources {
     haul__buffer preferences; /* each with its NUL, and then an empty one */
     struct haul__watcher *watcher;
 
-    /* What `locator` gives may be different now; with NULL, what any does. */
+    /* What `locator` gives may be different now; if it ends in "/", all below it; with NULL, anything. */
     void (*on_changed)(struct haul__sources *sources, const char *locator);
     /* So may whatever comes from the Source's catalog or bundles. */
     void (*on_recatalogued)(struct haul__sources *sources, haul__source *source);

@@ -9,14 +9,14 @@
 #include "sources/remote_watch.h"
 
 /* Tools save in steps. A file that is open, gone or empty is most likely between two of them. */
-enum { WRITTEN_MS = 20, UNFINISHED_MS = 1000 };
+enum { WRITTEN_MS = 20, TOUCHED_MS = 100, UNFINISHED_MS = 1000 };
 
 typedef struct change {
     haul__named named;
     haul__queue_node node; /* soonest first */
     haul__source *source;
     bool was_empty;
-    char name[];
+    char name[]; /* a folder's ends in "/" */
 } change;
 
 typedef struct haul__watcher {
@@ -66,7 +66,7 @@ bool haul__watcher_add(haul__source *source, haul_error *error) {
         return haul__remote_watch_add(&watcher->servers, source, error);
     if (!watcher || strcmp(scheme, "file") != 0)
         return true;
-    if (!haul_locator_to_path(source->root, HAUL_PATH_NATIVE, path, sizeof path, error))
+    if (!haul__os_path_of(source->root, path, error))
         return false;
     /* An archive is replaced by renaming another over it, which only its folder hears of. */
     if (source->archive)
@@ -92,6 +92,11 @@ static void listen(void *user, void *tag, const char *name, haul__os_change kind
     watcher->has_lost_track |= kind == HAUL__OS_LOST_TRACK;
     if (kind == HAUL__OS_LOST_TRACK || (source->archive && !is_own_archive(source, name)))
         return;
+    char folder[HAUL_LOCATOR_MAX];
+    if (kind == HAUL__OS_FOLDER_GONE) {
+        (void)snprintf(folder, sizeof folder, "%s/", name);
+        name = folder;
+    }
     size_t size = strlen(name) + 1;
     haul__map_node *node = haul__map_find(&watcher->changes, haul__hash_name(name, size - 1));
     while (node && (((change *)node)->source != source || strcmp(((change *)node)->name, name) != 0))
@@ -112,7 +117,10 @@ static void listen(void *user, void *tag, const char *name, haul__os_change kind
         return;
     }
     pending->was_empty = false;
-    schedule(watcher, pending, kind == HAUL__OS_WRITTEN ? WRITTEN_MS : UNFINISHED_MS);
+    schedule(watcher, pending,
+             kind == HAUL__OS_WRITTEN   ? WRITTEN_MS
+             : kind == HAUL__OS_TOUCHED ? TOUCHED_MS
+                                        : UNFINISHED_MS);
 }
 
 /* The file's own Locator. */
@@ -124,24 +132,23 @@ static bool locate(const haul__source *source, const char *name, char *locator) 
 static bool is_empty(const char *locator) {
     char path[HAUL_LOCATOR_MAX];
     haul__os_info info;
-    return haul_locator_to_path(locator, HAUL_PATH_NATIVE, path, sizeof path, NULL) &&
-           haul__os_stat(path, &info, NULL) && !info.size;
+    return haul__os_path_of(locator, path, NULL) && haul__os_stat(path, &info, NULL) && !info.size;
 }
 
 /* A URL keeps the spelling that it was typed in. */
-static bool is_same_file(const char *a, const char *b) {
+static bool is_at_or_below(const char *a, const char *b) {
     char left[HAUL_LOCATOR_MAX], right[HAUL_LOCATOR_MAX];
     return haul_locator_unescape((haul_span){a, strcspn(a, "?")}, left, sizeof left, NULL) &&
            haul_locator_unescape((haul_span){b, strcspn(b, "?")}, right, sizeof right, NULL) &&
-           strcmp(left, right) == 0;
+           haul__name_below(left, right);
 }
 
-/* With no `locator`, all that can change. True if there was one. */
+/* Those at or below `locator`, or with none all that can change. True if there was one. */
 static bool forget_bundles(haul__sources *sources, const char *locator) {
     bool any = false;
     for (haul__bundle *bundle = sources->bundles; bundle; bundle = bundle->next) {
         if (bundle->release_index || (bundle->port->protocol.remote && !bundle->source->is_watched) ||
-            (locator && !is_same_file(bundle->locator, locator)))
+            (locator && !is_at_or_below(bundle->locator, locator)))
             continue;
         any = true;
         bundle->failed_time = 0;
@@ -182,6 +189,15 @@ static void listen_to_server(haul__source *source, const char *name) {
         act_on(source, name, locator);
 }
 
+static void act_on_folder(haul__sources *sources, const change *pending) {
+    char name[HAUL_LOCATOR_MAX], locator[HAUL_LOCATOR_MAX];
+    (void)snprintf(name, sizeof name, "%.*s", (int)strlen(pending->name) - 1, pending->name);
+    if (!*name)
+        start_afresh(sources);
+    else if (haul__source_name_locator(pending->source, name, locator, NULL))
+        act_on(pending->source, pending->name, locator);
+}
+
 void haul__watcher_poll(haul__sources *sources) {
     haul__watcher *watcher = sources->watcher;
     haul_error error;
@@ -192,7 +208,10 @@ void haul__watcher_poll(haul__sources *sources) {
         start_afresh(sources);
     for (change *pending; (pending = first_change(watcher)) && pending->node.order <= haul__now();) {
         char locator[HAUL_LOCATOR_MAX];
-        bool is_named = !pending->source->is_void && locate(pending->source, pending->name, locator);
+        bool is_folder = !pending->source->is_void && haul__ends_like(pending->name, "/");
+        if (is_folder)
+            act_on_folder(sources, pending);
+        bool is_named = !is_folder && !pending->source->is_void && locate(pending->source, pending->name, locator);
         if (is_named && !pending->was_empty && is_empty(locator)) {
             pending->was_empty = true;
             haul__queue_remove(&watcher->due, &pending->node);

@@ -1,12 +1,10 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): the C library's own switch */
+#include "platform/posix.h"
+
 #include "platform/watch.h"
 
-#include "base/error.h"
 #include "base/map.h"
 #include "base/names.h"
 #include "platform/walk.h"
-
-#ifdef __linux__
 
 #include <errno.h>
 #include <stdio.h>
@@ -45,6 +43,10 @@ typedef struct descent {
     bool ok;
 } descent;
 
+bool haul__os_watch_is_prompt(void) {
+    return true;
+}
+
 haul__os_watch *haul__os_watch_open(const haul_allocator *allocator, haul_error *error) {
     haul__os_watch *watch = haul__alloc_zeroed(allocator, 1, sizeof *watch);
     if (!watch)
@@ -75,14 +77,9 @@ void haul__os_watch_close(haul__os_watch *watch) {
     haul__free(watch->allocator, watch, sizeof *watch);
 }
 
-static const char *join(char *out, const char *left, const char *right) {
-    (void)snprintf(out, HAUL_LOCATOR_MAX, "%s%s%s", left, *left && *right ? "/" : "", right);
-    return out;
-}
-
 static bool watch_folder(haul__os_watch *watch, const tree *in, const char *name, haul_error *error) {
     char path[HAUL_LOCATOR_MAX];
-    int descriptor = inotify_add_watch(watch->descriptor, join(path, in->root, name),
+    int descriptor = inotify_add_watch(watch->descriptor, haul__watch_join(path, in->root, name),
                                        IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVED_FROM |
                                            IN_MOVED_TO | IN_ONLYDIR);
     if (descriptor < 0)
@@ -113,7 +110,7 @@ static bool enter(void *user, const char *name, bool is_folder) {
         return self->listen != NULL;
     if (haul__name_leaf(name)[0] == '.' || !self->ok)
         return false;
-    return self->ok = watch_folder(self->watch, self->tree, join(full, self->start, name), self->error);
+    return self->ok = watch_folder(self->watch, self->tree, haul__watch_join(full, self->start, name), self->error);
 }
 
 static bool follows(void *user, const char *name, const char *target) {
@@ -124,7 +121,7 @@ static bool follows(void *user, const char *name, const char *target) {
 static bool announce(void *user, const char *name) {
     const descent *self = user;
     char full[HAUL_LOCATOR_MAX];
-    self->listen(self->user, self->tree->tag, join(full, self->start, name), HAUL__OS_WRITTEN);
+    self->listen(self->user, self->tree->tag, haul__watch_join(full, self->start, name), HAUL__OS_WRITTEN);
     return true;
 }
 
@@ -134,7 +131,7 @@ static bool descend(descent *self) {
     self->ok = watch_folder(self->watch, self->tree, self->start, self->error);
     /* A folder that vanishes or cannot be read meanwhile has nothing to load. */
     if (self->ok && self->tree->is_deep)
-        haul__walk(self->watch->allocator, join(path, self->tree->root, self->start),
+        haul__walk(self->watch->allocator, haul__watch_join(path, self->tree->root, self->start),
                    &(haul__walker){enter, follows, announce, self, true}, &cause);
     return self->ok && (cause.code != HAUL_ERROR_MEMORY || haul__fail_memory(self->error));
 }
@@ -155,6 +152,28 @@ bool haul__os_watch_add(haul__os_watch *watch, const char *folder_path, bool is_
     return added && (!is_deep || add_tree(watch, (tree){.root = parent, .child = added}, error));
 }
 
+/* A folder that has left would go on reporting under its old name. */
+static void forget_below(haul__os_watch *watch, const tree *in, const char *name) {
+    for (haul__map_node *node = haul__map_walk(&watch->folders, NULL), *next; node; node = next) {
+        next = haul__map_walk(&watch->folders, node);
+        uint64_t descriptor = node->hash;
+        if (((folder *)node)->tree != in || !haul__name_below(((folder *)node)->name, name))
+            continue;
+        forget(watch, (folder *)node);
+        if (!haul__map_find(&watch->folders, descriptor))
+            inotify_rm_watch(watch->descriptor, (int)descriptor);
+    }
+}
+
+/* A folder that is deleted needs no notice, since each of its files has had one. */
+static bool handle_folder(descent *moved, uint32_t mask) {
+    if (mask & IN_MOVED_FROM) {
+        forget_below(moved->watch, moved->tree, moved->start);
+        moved->listen(moved->user, moved->tree->tag, moved->start, HAUL__OS_FOLDER_GONE);
+    }
+    return !(mask & (IN_CREATE | IN_MOVED_TO)) || descend(moved);
+}
+
 static bool handle(haul__os_watch *watch, const struct inotify_event *event, haul__os_listener listen, void *user,
                    haul_error *error) {
     bool ok = true, is_gone = event->mask & (IN_DELETE | IN_MOVED_FROM);
@@ -170,18 +189,20 @@ static bool handle(haul__os_watch *watch, const struct inotify_event *event, hau
         folder *in = (folder *)node;
         char name[HAUL_LOCATOR_MAX];
         const tree *child = in->tree->child;
-        bool is_new_folder = event->len && (event->mask & IN_ISDIR) && !is_gone;
+        bool is_folder = event->len && (event->mask & IN_ISDIR);
         if (event->mask & IN_IGNORED)
             forget(watch, in);
         else if (event->len && !(event->mask & IN_ISDIR) && !child)
-            listen(user, in->tree->tag, join(name, in->name, event->name),
+            listen(user, in->tree->tag, haul__watch_join(name, in->name, event->name),
                    is_gone                                 ? HAUL__OS_GONE
                    : event->mask & (IN_MODIFY | IN_CREATE) ? HAUL__OS_WRITING
                                                            : HAUL__OS_WRITTEN);
-        else if (is_new_folder && child && strcmp(event->name, haul__name_leaf(child->root)) == 0)
-            ok &= descend(&(descent){watch, child, "", listen, user, error, true});
-        else if (is_new_folder && in->tree->is_deep && event->name[0] != '.')
-            ok &= descend(&(descent){watch, in->tree, join(name, in->name, event->name), listen, user, error, true});
+        else if (is_folder && child && strcmp(event->name, haul__name_leaf(child->root)) == 0)
+            ok &= handle_folder(&(descent){watch, child, "", listen, user, error, true}, event->mask);
+        else if (is_folder && in->tree->is_deep && event->name[0] != '.')
+            ok &= handle_folder(
+                &(descent){watch, in->tree, haul__watch_join(name, in->name, event->name), listen, user, error, true},
+                event->mask);
     }
 }
 
@@ -196,27 +217,3 @@ bool haul__os_watch_poll(haul__os_watch *watch, haul__os_listener listen, void *
     }
     return ok;
 }
-
-#else
-
-haul__os_watch *haul__os_watch_open(const haul_allocator *allocator, haul_error *error) {
-    (void)allocator;
-    haul__error_set(error, HAUL_ERROR_UNSUPPORTED, "watching files works only on Linux; leave `watch` off");
-    return NULL;
-}
-
-void haul__os_watch_close(haul__os_watch *watch) {
-    (void)watch;
-}
-
-bool haul__os_watch_add(haul__os_watch *watch, const char *folder, bool is_deep, void *tag, haul_error *error) {
-    (void)watch, (void)folder, (void)is_deep, (void)tag, (void)error;
-    return false;
-}
-
-bool haul__os_watch_poll(haul__os_watch *watch, haul__os_listener listen, void *user, haul_error *error) {
-    (void)watch, (void)listen, (void)user, (void)error;
-    return false;
-}
-
-#endif

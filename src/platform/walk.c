@@ -40,7 +40,7 @@ static bool is_loop(const folder *from, const char *target) {
 }
 
 static bool join(char *out, const char *left, const char *right, haul_error *error) {
-    const char *slash = *left && strcmp(left, "/") != 0 ? "/" : "";
+    const char *slash = *left && left[strlen(left) - 1] != '/' ? "/" : "";
     return snprintf(out, HAUL_LOCATOR_MAX, "%s%s%s", left, slash, right) < HAUL_LOCATOR_MAX ||
            haul__fail(error, HAUL_ERROR_LIMIT, "a path in %s is longer than %d bytes; shorten it", left,
                       HAUL_LOCATOR_MAX - 1);
