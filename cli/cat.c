@@ -1,14 +1,44 @@
 #include "output.h"
 #include "session.h"
 
+#include <string.h>
+
 /* Reading ahead overlaps the waits, and keeps a bundle's download going from one member to the next. */
 enum { READ_AHEAD = 16 };
 
-static int write_asset(haul_store *store, haul_asset asset) {
+/* What is larger goes through a stream, so that memory stays small. */
+enum { LARGEST_WHOLE = 32 * 1024 * 1024, BUFFER = 256 * 1024 };
+
+static int say_failure(const haul_error *error) {
+    fflush(stdout);
+    output_is_good();
+    return say_error(error);
+}
+
+static int write_stream(haul_store *store, const char *locator) {
+    static char buffer[BUFFER];
+    haul_error error;
+    haul_stream *stream = haul_stream_open(store, locator, &error);
+    bool ok = stream != NULL;
+    for (size_t size = BUFFER; ok && size == BUFFER && output_is_good();) {
+        ok = haul_stream_read(stream, buffer, &size, &error);
+        fwrite(buffer, 1, size, stdout);
+    }
+    haul_stream_close(stream);
+    return !ok ? say_failure(&error) : output_is_good() ? STATUS_OK : STATUS_FAILED;
+}
+
+/* A pipe cannot be read again if it turns out to be large. */
+static bool is_pipe(const char *locator) {
+    return strncmp(locator, "stdio://", strlen("stdio://")) == 0;
+}
+
+static int write_asset(haul_store *store, haul_asset asset, const char *locator) {
+    if (is_pipe(locator))
+        return write_stream(store, locator);
     if (haul_wait(store, asset, 0) == HAUL_FAILED) {
-        fflush(stdout);
-        output_is_good();
-        return say_error(haul_error_of(store, asset));
+        const haul_error *error = haul_error_of(store, asset);
+        return error->code == HAUL_ERROR_LIMIT ? write_stream(store, locator) : say_failure(error);
     }
     const haul_bytes *bytes = haul_get(store, asset, &haul_type_bytes);
     if (!bytes)
@@ -23,8 +53,10 @@ static int write_in_order(haul_store *store, const string_list *locators) {
     size_t started = 0;
     for (size_t next = 0; next < locators->count; next++) {
         for (; started < locators->count && started < next + READ_AHEAD; started++)
-            ahead[started % READ_AHEAD] = haul_prefetch(store, locators->items[started], NULL);
-        if (write_asset(store, ahead[next % READ_AHEAD]) != STATUS_OK)
+            ahead[started % READ_AHEAD] = is_pipe(locators->items[started])
+                                              ? (haul_asset){0}
+                                              : haul_prefetch(store, locators->items[started], NULL);
+        if (write_asset(store, ahead[next % READ_AHEAD], locators->items[next]) != STATUS_OK)
             return STATUS_FAILED;
         haul_release(store, ahead[next % READ_AHEAD]);
         haul_update(store, 0);
@@ -33,7 +65,7 @@ static int write_in_order(haul_store *store, const string_list *locators) {
 }
 
 static int run(arguments *args) {
-    session reading = {0};
+    session reading = {.options.max_size = LARGEST_WHOLE};
     session_next_option(&reading, args);
     if (args->operand_count == 0)
         misuse(args, "cat needs a Locator; stdio://in is standard input");

@@ -19,7 +19,8 @@ typedef struct command {
     int (*run)(arguments *args);
 } command;
 
-extern const command locate_command, cat_command, put_command, ls_command, load_command, pack_command, serve_command;
+extern const command locate_command, cat_command, put_command, ls_command, load_command, pack_command, sync_command,
+    serve_command;
 
 /* The lowest `val` for an option with no short form. */
 enum { LONG_OPTION = 256 };

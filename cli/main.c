@@ -7,8 +7,8 @@
 #include <signal.h>
 #include <string.h>
 
-static const command *const commands[] = {&locate_command, &cat_command,  &put_command,   &ls_command,
-                                          &load_command,   &pack_command, &serve_command, NULL};
+static const command *const commands[] = {&locate_command, &cat_command,  &put_command,   &ls_command, &load_command,
+                                          &pack_command,   &sync_command, &serve_command, NULL};
 
 static void print_overview(FILE *stream) {
     fputs("Usage: haul COMMAND [OPTION...] [OPERAND...]\n"

@@ -99,7 +99,7 @@ static void release_json(void *json) {
     json_decref(json);
 }
 
-static void check_folder(rig *r, const char *folder, route routes) {
+static void check_folder(rig *r, const char *folder) {
     if (access(folder, F_OK) != 0)
         skip();
     json_t *all = json_load_file(scratch_format(r->s, "%s/expected.json", folder), JSON_ALLOW_NUL, NULL);
@@ -108,7 +108,7 @@ static void check_folder(rig *r, const char *folder, route routes) {
     r->mock.folder = folder;
     const char *digests = "";
     for (void *at = json_object_iter(all); at; at = json_object_iter_next(all, at))
-        for (route way = 0; way < routes; way++)
+        for (route way = 0; way < ROUTES; way++)
             check_archive(r, json_object_iter_key(at), json_object_get(json_object_iter_value(at), "entries"), way,
                           &digests);
     process_must(r->s, ARGV("sha256sum", "--check", "--quiet", "--strict"),
@@ -116,11 +116,11 @@ static void check_folder(rig *r, const char *folder, route routes) {
 }
 
 static void public_tars_give_the_expected_bytes(void **state) {
-    check_folder(*state, HAUL_SHARED_DIR "/formats/tar", ROUTES);
+    check_folder(*state, HAUL_SHARED_DIR "/formats/tar");
 }
 
 static void public_zips_give_the_expected_bytes(void **state) {
-    check_folder(*state, HAUL_SHARED_DIR "/formats/zip", BYTE_BY_BYTE);
+    check_folder(*state, HAUL_SHARED_DIR "/formats/zip");
 }
 
 int main(void) {

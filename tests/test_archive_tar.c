@@ -117,7 +117,7 @@ static void links_that_stay_inside_are_followed(void **state) {
     run_in(r, "bsdtar", "-czf", "../local/bsd.tgz", ".");
     run_in(r, "zip", "-ry", "../local/a.zip", ".");
     for (const char *const *archive = LIST("gnu.tar", "bsd.tgz", "a.zip"); *archive; archive++)
-        for (route way = 0; way < (archive[1] ? ROUTES : BYTE_BY_BYTE); way++) {
+        for (route way = 0; way < ROUTES; way++) {
             open_archive(r, *archive, way);
             for (const char *const *name = LIST("a", "b", "dir/file", "dir/up", "hard", "via", "z/deep/up"); *name;
                  name++)

@@ -21,7 +21,7 @@ static void expect_input(rig *r) {
 }
 
 static void expect_input_in(rig *r, const char *archive) {
-    for (route way = 0; way < BYTE_BY_BYTE; way++) {
+    for (route way = 0; way < ROUTES; way++) {
         open_archive(r, archive, way);
         expect_input(r);
         assert_code(rig_read_error(r, "absent"), HAUL_ERROR_NOT_FOUND);

@@ -130,6 +130,8 @@ static void no_truncation_gives_wrong_bytes(void **state) {
     pack(r, "stored", true);
     process_must(r->s, ARGV("tar", "-cf", "local/foreign.tar", "-C", "input", "."), NULL);
     process_must(r->s, ARGV("tar", "-caf", "local/foreign.tar.zst", "-C", "input", "."), NULL);
+    /* It would serve in place of the cut one. */
+    scratch_remove(r->s, only_match(r, "stored/index*.zst"));
     const char *cases[][2] = {
         {"ours.tar", pack(r, "ours.tar", false)},  {"ours.tar.zst", pack(r, "ours.tar.zst", false)},
         {"foreign.tar", "local/foreign.tar"},      {"foreign.tar.zst", "local/foreign.tar.zst"},
@@ -259,9 +261,10 @@ static void a_chunk_outside_its_entry_is_refused(void **state) {
     size_t payload = index.size - HAUL__PAGE_CHECK;
     haul__put(page + payload, 8, haul__hash64(page, payload, haul__get64(page + HAUL__HEADER_ID)));
     scratch_write(r->s, path, index.data, index.size);
+    scratch_remove(r->s, only_match(r, "release/index*.zst"));
     for (int streamed = 0; streamed < 2; streamed++) {
         rig_open(r, source_of(r, "release", streamed), NULL);
-        assert_contains(rig_read_error(r, "large")->message, "are corrupt");
+        assert_contains(rig_read_error(r, "large")->message, "index is damaged");
     }
 }
 

@@ -154,9 +154,10 @@ static void the_work_for_a_bundle_grows_in_proportion(void **state) {
     }
 }
 
-static void a_pipe_past_the_budget_keeps_what_fits_and_explains_the_rest(void **state) {
+static void a_pipe_past_the_budget_is_read_whole(void **state) {
     rig *r = *state;
-    process_must(r->s, ARGV("truncate", "-s", "20M", "filler"), NULL);
+    blob filler = scratch_random(r->s, 1, 20000000);
+    scratch_write(r->s, "filler", filler.data, filler.size);
     scratch_write(r->s, "first", "first", 5);
     process_must(r->s, ARGV("tar", "-cf", "long.tar", "first", "filler"), NULL);
     int saved = dup(STDIN_FILENO);
@@ -164,9 +165,7 @@ static void a_pipe_past_the_budget_keeps_what_fits_and_explains_the_rest(void **
     require(saved >= 0 && archive >= 0 && dup2(archive, STDIN_FILENO) >= 0);
     rig_open(r, "stdio://in", &(haul_options){.bundle_memory = 5000000});
     assert_string_equal(rig_list(r, ""), "filler first ");
-    const haul_error *error = rig_read_error(r, "filler");
-    assert_code(error, HAUL_ERROR_LIMIT);
-    assert_contains(error->message, "only once");
+    assert_blob_equal(rig_read(r, "filler"), filler);
     assert_string_equal(rig_read(r, "first").data, "first");
     rig_close(r);
     dup2(saved, STDIN_FILENO);
@@ -183,7 +182,7 @@ int main(void) {
         rig_test(macos_litter_is_no_asset),
         rig_test(a_stream_past_the_budget_reuses_its_blocks),
         rig_test(the_work_for_a_bundle_grows_in_proportion),
-        rig_tests(a_pipe_past_the_budget_keeps_what_fits_and_explains_the_rest),
+        rig_tests(a_pipe_past_the_budget_is_read_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

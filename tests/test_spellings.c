@@ -35,7 +35,7 @@ static void everywhere(rig *r, void (*check)(rig *r)) {
         node_open(r, scratch_path(r->s, "%s", *name), NULL);
         check(r);
     }
-    for (const char *const *name = LIST("release", "ours.tar", "stock.tar"); *name; name++) {
+    for (const char *const *name = LIST("release", "ours.tar", "stock.tar", "stock.zip"); *name; name++) {
         node_open(r, scratch_format(r->s, "%s/%s", server_url(web), *name), NULL);
         check(r);
     }

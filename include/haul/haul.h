@@ -400,6 +400,74 @@ HAUL_API bool haul_list(haul_store *store, const char *locator, haul_listing *li
 /** Thread: any. */
 HAUL_API void haul_listing_release(haul_listing *listing);
 
+/* Streams, for what is too long to hold, such as music and video. They block as the calls above do.
+ * Thread: any, but one at a time for each stream. */
+
+typedef struct haul_stream haul_stream;
+
+/** Opens whatever haul_read would read, of any size. It never mixes two versions of a file.
+ *  Lifetime: owned, released with haul_stream_close or by haul_close; NULL on failure. */
+HAUL_API haul_stream *haul_stream_open(haul_store *store, const char *locator, haul_error *error);
+
+/** Reads `*size` bytes, or fewer at the end, and sets `*size` to how many it gave, also on failure. A read that failed
+ *  can be tried again. */
+HAUL_API bool haul_stream_read(haul_stream *stream, void *out, size_t *size, haul_error *error);
+
+/** Costs nothing until the next read. Past the end there is nothing to read. */
+HAUL_API void haul_stream_seek(haul_stream *stream, uint64_t position);
+HAUL_API uint64_t haul_stream_tell(const haul_stream *stream);
+
+/** HAUL_SIZE_UNKNOWN for a pipe, or a server that gives no length, until a read has met the end. */
+HAUL_API uint64_t haul_stream_size(const haul_stream *stream);
+
+/** NULL is ignored. */
+HAUL_API void haul_stream_close(haul_stream *stream);
+
+/* Updates */
+
+typedef struct haul_sync haul_sync;
+
+typedef struct haul_sync_options {
+    const char *tag;    /* default: the whole release. What was synced before is always included */
+    const char *source; /* a mount, as haul_mount named it; default: the Local */
+    bool ask_first;     /* stop at HAUL_SYNC_OFFERED until haul_sync_confirm */
+} haul_sync_options;
+
+typedef enum haul_sync_state {
+    HAUL_SYNC_CHECKING,
+    HAUL_SYNC_OFFERED,
+    HAUL_SYNC_DOWNLOADING,
+    HAUL_SYNC_DONE,
+    HAUL_SYNC_FAILED
+} haul_sync_state;
+
+typedef struct haul_sync_status {
+    haul_sync_state state;
+    bool is_new_release;        /* it is not the one that the store serves. Known after checking, as `bytes` is */
+    uint64_t bytes, bytes_done; /* to download. `bytes` grows only if the cache turns out to be damaged */
+    const haul_error *error;    /* NULL unless it failed. Borrowed until the sync is released */
+} haul_sync_status;
+
+/** Asks for a packed release's catalog again, downloads what the cache lacks of it, and then switches the cache and the
+ *  store to it at once. Live Assets whose content changed are loaded again. With no cache it only switches. It returns
+ *  at once, and loads go first.
+ *  Lifetime: owned, released with haul_sync_release or by haul_close; NULL on failure. Thread: any. */
+HAUL_API haul_sync *haul_sync_start(haul_store *store, const haul_sync_options *options, haul_error *error);
+
+/** Thread: any. */
+HAUL_API haul_sync_status haul_sync_status_of(haul_sync *sync);
+HAUL_API void haul_sync_confirm(haul_sync *sync);
+
+/** As haul_wait, until it is offered, done or failed. Thread: owner. */
+HAUL_API haul_sync_status haul_sync_wait(haul_sync *sync, uint32_t timeout_ms);
+
+/** Cancels it unless it has ended. What has arrived stays in the cache for the next. NULL is ignored. Thread: any. */
+HAUL_API void haul_sync_release(haul_sync *sync);
+
+/** Whether the cache has stood in for a server that could not be reached, or gave no catalog. A sync that succeeds
+ *  resets it. Thread: any. */
+HAUL_API bool haul_is_offline(haul_store *store);
+
 #ifdef __cplusplus
 }
 #endif

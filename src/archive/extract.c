@@ -62,22 +62,21 @@ static const uint8_t *packed_frame(haul__extraction *self, uint64_t offset, uint
     return haul__extraction_input(self, offset, extent, error);
 }
 
-static bool decode(haul__extraction *self, const uint8_t *packed, const haul__chunk *piece, uint8_t *out, size_t size,
+static bool decode(haul__extraction *self, const uint8_t *packed, const haul__entry *piece, uint8_t *out, size_t size,
                    haul_error *error) {
     haul__decoder *decoder = self->decoder;
     if (!haul__decoder_zstd(self->allocator, decoder))
         return haul__fail_memory(error);
-    return ZSTD_decompressDCtx(decoder->context, out, size, packed, piece->extent) == size ||
+    return ZSTD_decompressDCtx(decoder->context, out, size, packed, (size_t)piece->extent) == size ||
            fail_corrupt(piece->offset, error);
 }
 
-static bool copy_from_shared_frame(haul__extraction *self, const haul__entry *entry, const haul__chunk *piece,
-                                   uint8_t *out, haul_error *error) {
+static bool copy_from_shared_frame(haul__extraction *self, const haul__entry *piece, uint8_t *out, haul_error *error) {
     if (!self->frame.data) {
         const uint8_t *packed = packed_frame(self, piece->offset, piece->extent, error);
         if (!packed)
             return false;
-        unsigned long long size = ZSTD_getFrameContentSize(packed, piece->extent);
+        unsigned long long size = ZSTD_getFrameContentSize(packed, (size_t)piece->extent);
         if (size > HAUL__CHUNK)
             return fail_corrupt(piece->offset, error);
         uint8_t *frame = haul__bytes_create(self->allocator, (size_t)size, &self->frame);
@@ -86,34 +85,19 @@ static bool copy_from_shared_frame(haul__extraction *self, const haul__entry *en
         if (!decode(self, packed, piece, frame, (size_t)size, error))
             return false;
     }
-    if (entry->inner + entry->size > self->frame.size)
+    if (piece->inner + piece->size > self->frame.size)
         return fail_corrupt(piece->offset, error);
-    memcpy(out, self->frame.data + entry->inner, (size_t)entry->size);
+    memcpy(out, self->frame.data + piece->inner, (size_t)piece->size);
     return true;
 }
 
-static bool fill(haul__extraction *self, const haul__entry *entry, const haul__chunk *piece, uint8_t *out, size_t size,
-                 haul_error *error) {
-    if (!(entry->flags & HAUL__ENTRY_FRAMED))
+static bool fill(haul__extraction *self, const haul__entry *piece, uint8_t *out, size_t size, haul_error *error) {
+    if (!(piece->flags & HAUL__ENTRY_FRAMED))
         return haul__medium_read(self->medium, piece->offset, out, size, error);
-    if (haul__entry_shares_frame(entry))
-        return copy_from_shared_frame(self, entry, piece, out, error);
+    if (haul__entry_shares_frame(piece))
+        return copy_from_shared_frame(self, piece, out, error);
     const uint8_t *packed = packed_frame(self, piece->offset, piece->extent, error);
     return packed && decode(self, packed, piece, out, size, error);
-}
-
-/* The piece of `entry` that starts at `at`, with its offset in the bundle. */
-static bool piece_at(const haul__extraction *self, const haul__entry *entry, size_t at, haul__chunk *piece,
-                     haul_error *error) {
-    *piece = (haul__chunk){entry->hash, 0, (uint32_t)HAUL__MIN(entry->extent, UINT32_MAX)};
-    if (entry->size > HAUL__CHUNK && !haul__index_chunk(&(haul__index_reader){self->index, self->medium, error},
-                                                        (uint64_t)entry->inner + at / HAUL__CHUNK, piece))
-        return false;
-    if ((entry->flags & HAUL__ENTRY_FRAMED) &&
-        (piece->offset > entry->extent || piece->extent > entry->extent - piece->offset))
-        return fail_corrupt(entry->offset, error);
-    piece->offset = entry->offset + (entry->flags & HAUL__ENTRY_FRAMED ? piece->offset : at);
-    return true;
 }
 
 /* Each piece is checked right after it is made, while it is still in the processor's cache. */
@@ -125,8 +109,9 @@ static bool fill_and_verify(haul__extraction *self, const haul__entry *entry, co
         return !out || haul__medium_read(self->medium, entry->offset, out, bytes->size, error);
     for (size_t at = 0; at < bytes->size; at += HAUL__CHUNK) {
         size_t size = HAUL__MIN(bytes->size - at, HAUL__CHUNK);
-        haul__chunk piece;
-        if (!piece_at(self, entry, at, &piece, error) || (out && !fill(self, entry, &piece, out + at, size, error)))
+        haul__entry piece;
+        if (!haul__entry_piece(&(haul__index_reader){self->index, self->medium, error}, entry, at, &piece) ||
+            (out && !fill(self, &piece, out + at, size, error)))
             return false;
         if (!haul__hash_equal(haul__hash_of(bytes->data + at, size), piece.hash))
             return fail_corrupt(piece.offset, error);
@@ -146,7 +131,7 @@ static void prefetch(const haul__medium *medium, uint64_t offset, uint64_t size)
 }
 
 static bool extract_from_tar(haul__extraction *self, const haul__entry *entry, haul_bytes *bytes, haul_error *error) {
-    if ((entry->flags & HAUL__ENTRY_FRAMED) &&
+    if ((entry->flags & HAUL__ENTRY_FRAMED) && entry->size > HAUL__CHUNK &&
         haul__chunk_count(entry->size) > self->index->sections[HAUL__SECTION_CHUNKS].count)
         return fail_corrupt(entry->offset, error);
     uint8_t *out = NULL;

@@ -131,6 +131,10 @@ bool haul__index_seek(const haul__index_reader *reader, const char *name, uint32
 /* `name`, if given, holds HAUL__NAME_MAX. */
 bool haul__index_entry(const haul__index_reader *reader, uint32_t number, haul__entry *entry, char *name);
 bool haul__index_chunk(const haul__index_reader *reader, uint64_t number, haul__chunk *chunk);
+/* The piece of an entry that holds its byte `at`: the entry itself, or past HAUL__CHUNK one chunk as an entry. */
+bool haul__entry_piece(const haul__index_reader *reader, const haul__entry *entry, uint64_t at, haul__entry *piece);
+/* Reads and checks every page, so that nothing needs the medium afterwards. */
+bool haul__index_load(const haul__index_reader *reader);
 bool haul__index_bundle(const haul__index_reader *reader, uint32_t number, char *name, char *file, uint64_t *size);
 
 /* Ignores the case of ASCII letters, so that such variants of a name are found side by side. */

@@ -308,6 +308,34 @@ bool haul__index_chunk(const haul__index_reader *reader, uint64_t number, haul__
     return true;
 }
 
+bool haul__entry_piece(const haul__index_reader *reader, const haul__entry *entry, uint64_t at, haul__entry *piece) {
+    bool is_framed = entry->flags & HAUL__ENTRY_FRAMED;
+    haul__entry found = *entry;
+    haul__chunk chunk;
+    found.extent = is_framed ? entry->extent : entry->size;
+    if (entry->size > HAUL__CHUNK) {
+        at -= at % HAUL__CHUNK;
+        if (!haul__index_chunk(reader, entry->inner + at / HAUL__CHUNK, &chunk))
+            return false;
+        if (is_framed && (chunk.offset > entry->extent || chunk.extent > entry->extent - chunk.offset))
+            return fail_corrupt(reader);
+        found.size = HAUL__MIN(entry->size - at, HAUL__CHUNK);
+        found.offset += is_framed ? chunk.offset : at;
+        found.extent = is_framed ? chunk.extent : found.size;
+        found.hash = chunk.hash;
+        found.inner = 0;
+    }
+    *piece = found;
+    return true;
+}
+
+bool haul__index_load(const haul__index_reader *reader) {
+    for (size_t number = 0; number < reader->index->page_count; number++)
+        if (!atomic_load_explicit(&reader->index->pages[number], memory_order_acquire) && !load_page(reader, number))
+            return false;
+    return true;
+}
+
 bool haul__index_bundle(const haul__index_reader *reader, uint32_t number, char *name, char *file, uint64_t *size) {
     uint8_t spare[HAUL__BUNDLE_STRIDE];
     const uint8_t *fields = row(reader, HAUL__SECTION_BUNDLES, number, sizeof spare, spare);

@@ -92,6 +92,14 @@ static bool may_differ_now(haul_store *store, const haul__asset *asset, const ha
     const haul__load *result = asset->result;
     if (result && !asset->load && result->layer > source->layer)
         return false;
+    /* A release's hashes tell at no cost whether the bytes are as before. A name that it still lacks has no news. */
+    if (source->edition->has_index) {
+        char name[HAUL_LOCATOR_MAX];
+        haul__address_name(&address, name);
+        const char *inside = haul__name_below_like(name, source->folder);
+        return asset->load || (result && !asset->failure && result->layer == source->layer) ||
+               haul__known_alias(&address) || (inside && !haul__index_lacks(&source->edition->index, inside));
+    }
     /* Unless files are watched, only the catalog is new, and with it the aliases. */
     if (!source->is_watched)
         return result && !asset->load && haul__known_alias(&address);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "sources/listing.h"
 #include "sources/mounts.h"
+#include "sources/stream.h"
 
 #include <limits.h>
 
@@ -27,14 +28,14 @@ static bool follow_program_alias(haul_store *store, haul__address *address, haul
 }
 
 /* At each link of a chain the program's aliases come first, as they do for a load. */
-static bool fetch(haul_store *store, haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
+static bool fetch(haul_store *store, haul__address *address, haul__wanted_result result, haul_error *error) {
     enum { MOST_ALIASES = 64 };
     for (int followed = 0; followed <= MOST_ALIASES; followed++) {
         if (!follow_program_alias(store, address, error))
             return false;
         if (address->fragment_at < address->length)
             return haul__fail_fragment(address->key, error);
-        haul__step step = haul__fetch_block(address, bytes, info, error);
+        haul__step step = haul__fetch_block(address, result, error);
         if (step != HAUL__STEP_AGAIN)
             return step == HAUL__STEP_DONE;
     }
@@ -52,7 +53,21 @@ static bool leave(haul_store *store, bool ok) {
 bool haul_read(haul_store *store, const char *locator, haul_bytes *bytes, haul_error *error) {
     haul__address address;
     *bytes = (haul_bytes){0};
-    return enter(store, locator, &address, error) && leave(store, fetch(store, &address, bytes, NULL, error));
+    return enter(store, locator, &address, error) &&
+           leave(store, fetch(store, &address, (haul__wanted_result){.bytes = bytes}, error));
+}
+
+haul_stream *haul_stream_open(haul_store *store, const char *locator, haul_error *error) {
+    haul__address address;
+    if (!enter(store, locator, &address, error))
+        return NULL;
+    haul_stream *stream = haul__stream_create(&store->sources, address.key);
+    bool ok = (stream || haul__fail_memory(error)) &&
+              fetch(store, &address, (haul__wanted_result){.stream = &stream->ticket}, error) &&
+              haul__stream_begin(stream, error);
+    if (stream && !ok)
+        haul__stream_free(stream);
+    return leave(store, ok) ? stream : NULL;
 }
 
 bool haul_stat(haul_store *store, const char *locator, haul_info *info, haul_error *error) {
@@ -61,7 +76,7 @@ bool haul_stat(haul_store *store, const char *locator, haul_info *info, haul_err
     *info = (haul_info){0};
     if (!enter(store, locator, &address, error))
         return false;
-    bool ok = fetch(store, &address, NULL, info, &cause);
+    bool ok = fetch(store, &address, (haul__wanted_result){.info = info}, &cause);
     haul_listing below = {0};
     if (!ok && cause.code == HAUL_ERROR_NOT_FOUND && !address.is_id && haul__list_block(&address, true, &below, NULL))
         ok = info->is_folder = below.count || address.source->archive || address.source->edition->has_index;

@@ -119,18 +119,20 @@ static void find_tag(haul__job *job) {
     gathering *self = HAUL__CONTAINER(job, gathering, job);
     haul__source *layer = self->layer;
     haul_error *error = &self->group->error;
-    if (!self->has_asked_catalog)
+    if (!self->has_asked_catalog && !layer->may_be_archive) {
         haul__source_want_catalog(layer);
-    self->has_asked_catalog = true;
+        self->has_asked_catalog = true;
+    }
     haul__step step = haul__source_await(layer, job, "", error);
     if (step == HAUL__STEP_PARKED)
         return;
     const haul__map *tags = &layer->edition->catalog.tags;
     const haul__catalog_name *tag =
         step == HAUL__STEP_DONE ? (haul__catalog_name *)haul__named_closest(tags, self->name) : NULL;
-    if (step == HAUL__STEP_DONE && layer->layer > HAUL__LOCAL_LAYER &&
-        !haul__named_next_alike(tags, self->name, NULL)) {
-        self->layer = haul__layer_under(layer->sources, layer->layer);
+    bool is_absent = step == HAUL__STEP_DONE && !haul__named_next_alike(tags, self->name, NULL);
+    bool asks_again = is_absent && haul__source_reconsider(layer, layer->edition);
+    if (asks_again || (is_absent && layer->layer > HAUL__LOCAL_LAYER)) {
+        self->layer = asks_again ? layer : haul__layer_under(layer->sources, layer->layer);
         self->has_asked_catalog = false;
         haul__job_queue(self->store->scheduler, job);
         return;

@@ -88,6 +88,7 @@ void haul_close(haul_store *store) {
     haul__lock(scheduler);
     store->is_closing = true;
     release_everything(store);
+    haul__sources_abandon(&store->sources);
     haul__ports_drain(&store->sources.ports);
     haul__scheduler_stop(scheduler);
     haul__jobs_wake(scheduler, &store->deferred);

@@ -1,6 +1,7 @@
 /* The owner's share of the work. */
 #include "assets/store.h"
 
+#include "sources/results.h"
 #include "sources/watcher.h"
 
 static void begin_round(haul_store *store) {
@@ -72,7 +73,7 @@ void haul_update(haul_store *store, uint32_t budget_us) {
     for (bool is_first = sweeps; !store->sweeping_took_all && (is_first || has_time(deadline)) && advance_one(store);)
         is_first = false;
     if (store->sources.results.size)
-        haul__spool_drop_results(&store->sources, false);
+        haul__results_drop(&store->sources, false);
     if (store->sources.block_bytes > store->sources.block_budget)
         haul__spool_trim(&store->sources);
     haul__warnings_flush(&store->sources);

@@ -58,6 +58,9 @@ bool haul__segment_append(haul__segment *segment, const void *data, size_t size,
 /* For reading. It counts as a use. */
 bool haul__segment_open(haul__cache *cache, const haul__origin *origin, haul__hash id, haul__segment *segment,
                         haul_error *error);
+/* The same, without counting. */
+bool haul__segment_peek(haul__cache *cache, const haul__origin *origin, haul__hash id, haul__segment *segment,
+                        haul_error *error);
 /* Exactly `size` bytes. Several threads may read, while one appends. */
 bool haul__segment_read(const haul__segment *segment, uint64_t offset, void *out, size_t size, haul_error *error);
 /* A zeroed or closed one is ignored. */

@@ -18,13 +18,20 @@ bool haul__segment_append(haul__segment *segment, const void *data, size_t size,
     return true;
 }
 
-bool haul__segment_open(haul__cache *cache, const haul__origin *origin, haul__hash id, haul__segment *segment,
+bool haul__segment_peek(haul__cache *cache, const haul__origin *origin, haul__hash id, haul__segment *segment,
                         haul_error *error) {
     *segment = (haul__segment){.id = id};
     if (!haul__os_open_shared(haul__cache_path_of(cache, origin, (haul__cache_name){id, HAUL__CACHE_SEGMENT}).text,
                               HAUL__OS_READ, &segment->file, &segment->size, error))
         return false;
     segment->cache = cache;
+    return true;
+}
+
+bool haul__segment_open(haul__cache *cache, const haul__origin *origin, haul__hash id, haul__segment *segment,
+                        haul_error *error) {
+    if (!haul__segment_peek(cache, origin, id, segment, error))
+        return false;
     haul__os_touch(segment->file);
     return true;
 }

@@ -85,6 +85,7 @@ haul__transfer *haul__transfer_create(haul__ports *ports, haul__port *port, haul
     transfer->job = haul__job_make(ports->scheduler, run, HAUL__LANE_CONTROL, priority);
     transfer->ports = ports;
     transfer->port = port;
+    transfer->max_size = ports->max_size;
     transfer->description.size = HAUL_SIZE_UNKNOWN;
     haul__list_append(&ports->transfers, &transfer->link);
     return transfer;

@@ -68,6 +68,7 @@ struct haul__transfer {
 
     /* The maker's. `on_end` is called exactly once, with the lock, and then the transfer is freed. */
     void *owner;
+    uint64_t max_size; /* of a body that is gathered; the store's by default */
     void (*on_end)(haul__transfer *transfer);
     void (*on_progress)(haul__transfer *transfer); /* optional, with the lock */
     const haul__sink *sink;                        /* without one, the body is gathered in `body` */

@@ -58,10 +58,10 @@ static bool is_wanted(const haul__transfer *transfer) {
 }
 
 static bool within_limit(haul__transfer *transfer, uint64_t size) {
-    return size <= transfer->ports->max_size ||
+    return size <= transfer->max_size ||
            haul__fail(&transfer->error, HAUL_ERROR_LIMIT,
                       "%s is past the limit of %" PRIu64 " bytes; raise haul_options.max_size",
-                      haul__show(transfer->locator).text, transfer->ports->max_size);
+                      haul__show(transfer->locator).text, transfer->max_size);
 }
 
 static bool grow_body(haul__transfer *transfer, uint64_t needed) {
@@ -72,7 +72,7 @@ static bool grow_body(haul__transfer *transfer, uint64_t needed) {
     uint64_t claimed = transfer->description.length, size = HAUL__MAX(2 * (uint64_t)transfer->body.size, SMALLEST_BODY);
     if (claimed != HAUL_SIZE_UNKNOWN && needed <= claimed)
         size = transfer->port->protocol.remote ? HAUL__MIN(claimed, HAUL__MAX(2 * size, LARGEST_CLAIM)) : claimed;
-    size = HAUL__MAX(HAUL__MIN(size, transfer->ports->max_size), needed);
+    size = HAUL__MAX(HAUL__MIN(size, transfer->max_size), needed);
     haul_bytes grown;
     uint8_t *data = haul__bytes_create(allocator_of(transfer), (size_t)size, &grown);
     if (!data)

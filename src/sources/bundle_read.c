@@ -1,121 +1,145 @@
-/* Reading a prepared entry, with what the store keeps from one read to the next. */
+/* From an entry to its bytes, which may lie in the archive, in the cache, or partly in each. */
 #include "sources/bundle.h"
 
 #include "base/bytes.h"
+#include "base/error.h"
+#include "sources/pieces.h"
+#include "sources/ranges.h"
+#include "sources/results.h"
 
-enum {
-    CROWD = 8, /* so many waiting for one download are worth a block for their results */
-    WINDOW = 64 * 1024,
-    LARGEST_IN_WINDOW = 16 * 1024,
-    LONGEST_STEP = 2048 /* from one entry to the next: padding and headers */
-};
+#include <inttypes.h>
 
-static haul__cached_frame *cached_frame(haul__sources *sources, const haul__ticket *ticket) {
-    uint64_t hash = haul__hash64(&ticket->entry.offset, sizeof ticket->entry.offset, ticket->contents->id);
-    return &sources->frames[hash % HAUL__CACHED_FRAMES];
-}
+/* So many waiting for one download are worth a block for their results. */
+enum { CROWD = 8 };
 
-/* A reader that goes through a frame in order has no more use for it after its last entry. */
-static void keep_frame(haul__cached_frame *cached, const haul__ticket *ticket, haul_bytes frame) {
+/* Narrows `needed` to the run of pieces that the cache lacks. It also brings in the pages that list them, since they
+ * are read without the lock later. */
+static haul__step find_needed(haul__ticket *ticket, haul__range *needed, haul_error *error) {
     const haul__entry *entry = &ticket->entry;
-    uint64_t end = entry->inner + entry->size;
-    if (cached->next == entry->inner / HAUL__TAR_BLOCK && end + HAUL__TAR_BLOCK > frame.size)
-        haul_bytes_release(&frame);
-    haul_bytes_release(&cached->bytes);
-    *cached = (haul__cached_frame){ticket->contents->id, entry->offset,
-                                   (end + HAUL__TAR_BLOCK - 1) / HAUL__TAR_BLOCK + 1, frame};
-}
-
-/* Small entries that are read in order share one system call. Only verified ones do, since a window may be old.
- * Gives a reference to a window that holds the entry, or zeroed bytes. It may drop the lock. */
-static haul__cached_frame window_for(const haul__ticket *ticket, const haul__medium *file) {
-    const haul__entry *entry = &ticket->entry;
-    haul__sources *sources = ticket->contents->sources;
-    haul__cached_frame *window = &sources->window,
-                       found = {ticket->contents->id, entry->offset, entry->offset + entry->extent, {0}};
-    if (!ticket->contents->is_file || !haul__entry_is_verified(entry) ||
-        !haul__medium_holds(file, entry->offset, entry->extent, NULL))
-        return found;
-    if (window->contents != found.contents) {
-        haul_bytes_release(&window->bytes);
-        *window = found;
-        return found;
-    }
-    bool is_in_order = entry->offset - window->next <= LONGEST_STEP;
-    window->next = found.next;
-    if (entry->size > LARGEST_IN_WINDOW || entry->extent > LARGEST_IN_WINDOW)
-        return found;
-    if (entry->offset >= window->offset && found.next <= window->offset + window->bytes.size)
-        return (haul__cached_frame){.offset = window->offset, .bytes = haul_bytes_retain(&window->bytes)};
-    if (!is_in_order)
-        return found;
-    haul_bytes_release(&window->bytes);
-    haul__unlock(sources->scheduler);
-    uint8_t *data =
-        haul__bytes_create(sources->allocator, (size_t)HAUL__MIN(WINDOW, file->size - entry->offset), &found.bytes);
-    if (data && !haul__medium_read(file, entry->offset, data, found.bytes.size, NULL))
-        haul_bytes_release(&found.bytes);
-    haul__lock(sources->scheduler);
-    haul_bytes_release(&window->bytes);
-    *window = found;
-    haul_bytes_retain(&found.bytes);
-    return found;
-}
-
-static bool extract(haul__ticket *ticket, const haul__medium *medium, haul_bytes *bytes, bool *has_changed,
-                    haul_error *error) {
     haul__contents *contents = ticket->contents;
-    haul__sources *sources = contents->sources;
-    const haul__entry *entry = &ticket->entry;
-    haul__cached_frame window = window_for(ticket, medium);
-    haul__medium in_window = {.size = window.offset + window.bytes.size,
-                              .blocks = &window.bytes,
-                              .start = window.offset,
-                              .block_size = UINT64_MAX};
-    haul__decoder decoder = {0};
-    haul__extraction extraction = {.allocator = sources->allocator,
-                                   .medium = window.bytes.data ? &in_window : medium,
-                                   .index = contents->index,
-                                   .decoder = &decoder};
-    if ((entry->flags & HAUL__ENTRY_FRAMED) && ticket->span.count && ticket->bundle->tickets >= CROWD)
-        extraction.room = haul__spool_result(sources, entry->size);
-    if (haul__entry_is_compressed(entry) && sources->decoders.size) {
-        sources->decoders.size -= sizeof decoder;
-        memcpy(&decoder, sources->decoders.data + sources->decoders.size, sizeof decoder);
+    haul__pieces *pieces = haul__bundle_pieces(ticket->bundle);
+    bool may_narrow = pieces && !ticket->distrusts_cache &&
+                      !haul__spool_holds(&contents->spool, needed->offset, needed->offset + needed->size);
+    if (!may_narrow &&
+        (contents->index != &contents->own_index || entry->size <= HAUL__CHUNK || contents->has_whole_index))
+        return HAUL__STEP_DONE;
+    haul__range lacking = {needed->offset, 0};
+    for (uint64_t at = 0; at < entry->size; at += HAUL__CHUNK) {
+        haul__entry piece;
+        haul__step step = haul__bundle_find_piece(ticket, entry, at, &piece, error);
+        if (step != HAUL__STEP_DONE)
+            return step;
+        if (may_narrow && haul__pieces_has(pieces, piece.hash))
+            continue;
+        lacking.offset = lacking.size ? lacking.offset : piece.offset;
+        lacking.size = piece.offset + piece.extent - lacking.offset;
     }
-    haul__cached_frame *cached = haul__entry_shares_frame(entry) ? cached_frame(sources, ticket) : NULL;
-    if (cached && cached->contents == contents->id && cached->offset == entry->offset)
-        extraction.frame = haul_bytes_retain(&cached->bytes);
+    ticket->reads_cache = may_narrow && lacking.size < needed->size;
+    if (ticket->reads_cache)
+        *needed = lacking;
+    return HAUL__STEP_DONE;
+}
 
-    haul__unlock(sources->scheduler);
-    bool ok = haul__extract(&extraction, entry, bytes, error);
-    haul_bytes_release(&extraction.room);
-    haul_bytes_release(&window.bytes);
-    *has_changed = (!ok || !haul__entry_is_verified(entry)) && haul__contents_changed(contents, medium);
-    haul__lock(sources->scheduler);
+haul__step haul__bundle_await_entry(haul__ticket *ticket, haul_error *error) {
+    const haul__entry *entry = &ticket->entry;
+    uint64_t limit = ticket->bundle->source->sources->ports.max_size;
+    if (entry->size > limit && !ticket->is_stream) {
+        haul__error_set(error, HAUL_ERROR_LIMIT,
+                        "the entry's %" PRIu64 " bytes are past the limit of %" PRIu64
+                        "; read it as a stream, or raise haul_options.max_size",
+                        entry->size, limit);
+        return HAUL__STEP_FAILED;
+    }
+    if (ticket->on_progress)
+        ticket->on_progress(ticket, entry->size, 0);
+    if (!haul__contents_is_streamed(ticket->contents))
+        return ticket->is_ready = true, HAUL__STEP_DONE;
+    haul__range needed = {entry->offset, entry->size || (entry->flags & HAUL__ENTRY_ZIP) ? entry->extent : 0};
+    haul__step step = find_needed(ticket, &needed, error);
+    if (step != HAUL__STEP_DONE)
+        return step;
+    ticket->awaits_entry = true;
+    return haul__ranges_await(ticket, needed.offset, needed.offset + needed.size, error);
+}
 
-    if (cached)
-        keep_frame(cached, ticket, extraction.frame);
-    if ((decoder.context || decoder.inflater || decoder.input.data) &&
-        !haul__buffer_append(sources->allocator, &sources->decoders, &decoder, sizeof decoder))
-        haul__decoder_free(sources->allocator, &decoder);
+haul__step haul__bundle_prepare(haul__ticket *ticket, haul_error *error) {
+    haul__step step = ticket->is_ready ? HAUL__STEP_DONE : HAUL__STEP_AGAIN;
+    while (step == HAUL__STEP_AGAIN)
+        if ((step = haul__bundle_find(ticket, error)) == HAUL__STEP_DONE && !ticket->needs_entry_only)
+            step = haul__bundle_await_entry(ticket, error);
+    return step;
+}
+
+haul__step haul__bundle_try_first_piece(haul__ticket *ticket, haul_error *error) {
+    const haul__pieces *pieces = haul__bundle_pieces(ticket->bundle);
+    haul__entry piece;
+    if (!ticket->bundle->release || !haul__contents_is_streamed(ticket->contents) || !ticket->entry.size)
+        return HAUL__STEP_DONE;
+    haul__step step = haul__bundle_find_piece(ticket, &ticket->entry, 0, &piece, error);
+    return step != HAUL__STEP_DONE || (pieces && haul__pieces_has(pieces, piece.hash))
+               ? step
+               : haul__ranges_await(ticket, piece.offset, piece.offset + piece.extent, error);
+}
+
+haul__step haul__ticket_acquire(haul__ticket *ticket, haul__medium *medium, haul_error *error) {
+    if (haul__contents_is_streamed(ticket->contents))
+        *medium = haul__span_medium(&ticket->span);
+    else if (!haul__contents_acquire(ticket->contents, medium, error))
+        return error->code ? HAUL__STEP_FAILED : haul__ticket_start_over(ticket, error);
+    return HAUL__STEP_DONE;
+}
+
+/* False with no error: the cache no longer has a sound copy. */
+static bool read_by_pieces(haul__ticket *ticket, haul__medium *medium, haul_bytes *bytes, haul_error *error) {
+    const haul__entry *entry = &ticket->entry;
+    haul__contents *contents = ticket->contents;
+    haul__pieces *pieces = haul__bundle_pieces(ticket->bundle);
+    if (entry->size <= HAUL__CHUNK)
+        return haul__pieces_read(pieces, entry, &(haul_bytes){0}, bytes, error);
+    bool ok = haul__bytes_create(contents->sources->allocator, (size_t)entry->size, bytes) || haul__fail_memory(error);
+    medium->may_lend = false;
+    for (size_t at = 0; ok && at < entry->size; at += HAUL__CHUNK) {
+        haul__entry piece;
+        haul_bytes room = {bytes->data + at, HAUL__MIN(bytes->size - at, HAUL__CHUNK), NULL}, filled;
+        bool has_changed;
+        ok = haul__entry_piece(&(haul__index_reader){contents->index, NULL, error}, entry, at, &piece) &&
+             (haul__medium_holds(medium, piece.offset, piece.extent, NULL)
+                  ? haul__contents_extract(contents, &piece, medium, &room, &filled, &has_changed, error)
+                  : haul__pieces_read(pieces, &piece, &room, &filled, error));
+    }
+    if (!ok)
+        haul_bytes_release(bytes);
     return ok;
 }
 
 haul__step haul__bundle_read(haul__ticket *ticket, haul_bytes *bytes, haul_error *error) {
     haul__contents *contents = ticket->contents;
+    const haul__entry *entry = &ticket->entry;
     haul__medium medium;
-    if (haul__contents_is_streamed(contents))
-        medium = haul__span_medium(&ticket->span);
-    else if (!haul__contents_acquire(contents, &medium, error))
-        return error->code ? HAUL__STEP_FAILED : haul__ticket_start_over(ticket, error);
-    bool has_changed, ok = extract(ticket, &medium, bytes, &has_changed, error);
+    haul__step step = haul__ticket_acquire(ticket, &medium, error);
+    if (step != HAUL__STEP_DONE)
+        return step;
+    haul_bytes room = {0};
+    if ((entry->flags & HAUL__ENTRY_FRAMED) && ticket->span.end > ticket->span.start && !ticket->reads_cache &&
+        ticket->bundle->tickets >= CROWD)
+        room = haul__results_take(contents->sources, entry->size);
+    bool has_changed = false,
+         ok = ticket->reads_cache ? read_by_pieces(ticket, &medium, bytes, error)
+                                  : haul__contents_extract(contents, entry, &medium, &room, bytes, &has_changed, error);
+    haul_bytes_release(&room);
     haul__contents_let_go(contents);
     if (has_changed) {
         haul_bytes_release(bytes);
         return haul__ticket_start_over(ticket, error);
     }
-    if (!ok && error->code != HAUL_ERROR_MEMORY)
+    if (ok)
+        return HAUL__STEP_DONE;
+    if (!error->code) {
+        haul__ticket_reset(ticket, contents);
+        ticket->distrusts_cache = true;
+        return HAUL__STEP_AGAIN;
+    }
+    if (error->code != HAUL_ERROR_MEMORY)
         contents->corrupt_name = haul__ticket_name_hash(ticket);
-    return ok ? HAUL__STEP_DONE : HAUL__STEP_FAILED;
+    return HAUL__STEP_FAILED;
 }

@@ -1,6 +1,7 @@
 #include "sources/choice.h"
 
 #include "base/error.h"
+#include "sources/pieces.h"
 
 /* For this long a bundle that failed goes after the loose External, so that its members do not each wait for it. */
 enum { REST_MS = 5000 };
@@ -124,13 +125,16 @@ static haul__chooser chooser_of(const haul__fetch *fetch) {
 
 static bool has_entry_at_hand(const haul__fetch *fetch, const candidate *option) {
     const haul__contents *contents = option->bundle->contents;
+    if (haul__bundle_pieces(option->bundle) && haul__pieces_has_entry(option->bundle, &option->entry))
+        return true;
     if (!contents || !haul__contents_is_streamed(contents))
         return contents != NULL;
-    if (option->bundle->release_index)
-        return haul__spool_holds(contents, option->entry.offset, option->entry.offset + option->entry.extent);
+    if (option->bundle->release)
+        return haul__spool_holds(&contents->spool, option->entry.offset, option->entry.offset + option->entry.extent);
     const haul__member *member = haul__members_find(&contents->members, fetch->ticket.wanted.name);
-    return member ? haul__spool_holds(contents, member->entry.offset, member->entry.offset + member->entry.extent)
-                  : haul__spool_holds(contents, 0, contents->high_water) && contents->is_whole;
+    return member
+               ? haul__spool_holds(&contents->spool, member->entry.offset, member->entry.offset + member->entry.extent)
+               : contents->is_whole && haul__spool_holds(&contents->spool, 0, contents->length);
 }
 
 static standing standing_of(const haul__fetch *fetch, const candidate *option) {
@@ -138,10 +142,10 @@ static standing standing_of(const haul__fetch *fetch, const candidate *option) {
     if (has_entry_at_hand(fetch, option))
         return LOADED;
     /* A fetch that is older than the failure shares it, and learns so at no cost. */
-    if (bundle->failed_time && fetch->ticket.job.node.order >= bundle->failed_at && !bundle->download &&
-        haul__now() - bundle->failed_time < REST_MS * HAUL__MILLISECOND)
+    if (bundle->failed_time && fetch->ticket.job.node.order >= bundle->failed_at &&
+        !haul__bundle_is_downloading(bundle) && haul__now() - bundle->failed_time < REST_MS * HAUL__MILLISECOND)
         return RESTING;
-    return bundle->download || bundle->tickets ? LOADING : IDLE;
+    return haul__bundle_is_downloading(bundle) || bundle->tickets ? LOADING : IDLE;
 }
 
 static bool is_smaller(const haul__bundle *a, const haul__bundle *b) {

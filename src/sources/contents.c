@@ -4,7 +4,6 @@
 #include "archive/zip.h"
 #include "base/error.h"
 #include "sources/bundle.h"
-#include "sources/spool.h"
 
 enum { SCAN_READ = 4096 };
 
@@ -17,8 +16,10 @@ haul__contents *haul__contents_create(haul__bundle *bundle) {
     contents->bundle = bundle;
     contents->references = 1;
     contents->id = ++sources->next_contents;
-    contents->index = bundle->release_index;
-    contents->is_complete = bundle->release_index != NULL;
+    contents->index = bundle->release ? &bundle->release->index : NULL;
+    contents->is_complete = bundle->release || bundle->is_plain;
+    contents->length = bundle->release ? bundle->size : HAUL_SIZE_UNKNOWN;
+    contents->spool.sources = sources;
     return contents;
 }
 
@@ -38,7 +39,7 @@ void haul__contents_release(haul__contents *contents) {
         close_idle_file(contents);
     if (contents->index == &contents->own_index)
         haul__index_close(contents->index);
-    haul__spool_clear(contents);
+    haul__spool_clear(&contents->spool);
     haul_bytes_release(&contents->memory);
     haul__members_free(allocator, &contents->members);
     haul__free(allocator, contents, sizeof *contents);
@@ -118,9 +119,10 @@ haul__contents *haul__contents_open(haul__bundle *bundle, haul_error *error) {
     haul_file file;
     error->code = HAUL_OK;
     haul__unlock(sources->scheduler);
-    bool ok =
-        haul__port_open(&sources->ports, bundle->port,
-                        (haul_request){.locator = bundle->locator, .immutable = bundle->is_immutable}, &file, error);
+    bool ok = haul__port_open(
+        &sources->ports, bundle->port,
+        (haul_request){.locator = bundle->locator, .data = bundle->segment, .immutable = bundle->is_immutable}, &file,
+        error);
     if (ok) {
         contents->description = file.description;
         contents->memory = file.bytes;
@@ -144,7 +146,8 @@ static bool reopen(haul__contents *contents, haul_error *error) {
     const haul_protocol *protocol = &bundle->port->protocol;
     haul_file file;
     haul__unlock(sources->scheduler);
-    bool ok = haul__port_open(&sources->ports, bundle->port, (haul_request){.locator = bundle->locator}, &file, error);
+    bool ok = haul__port_open(&sources->ports, bundle->port,
+                              (haul_request){.locator = bundle->locator, .data = bundle->segment}, &file, error);
     haul__lock(sources->scheduler);
     if (!ok)
         return false;

@@ -4,7 +4,7 @@
 #define HAUL_SOURCES_CONTENTS_H
 
 #include "archive/members.h"
-#include "sources/sources.h"
+#include "sources/spool.h"
 
 typedef struct haul__contents {
     haul__sources *sources;
@@ -21,16 +21,25 @@ typedef struct haul__contents {
     uint64_t checked_at;   /* in the order of jobs: when a missing name last showed the index to be current */
     uint64_t corrupt_name; /* the hash of the last one that failed to read */
 
-    /* Bytes: memory, a file, or the blocks of a download. */
+    /* Bytes: memory, a file, or the spool. */
     haul_bytes memory;
     bool is_file, is_open;
     void *handle;
     size_t handle_users;
     haul__link idle;
-    haul__buffer blocks; /* of haul__spool_block *, by number */
-    uint64_t high_water; /* the furthest byte that ever arrived */
-    uint64_t last_asked;
-    bool is_whole; /* a download reached the end */
+    haul__spool spool;
+
+    /* Of what is spooled. */
+    uint64_t length; /* or HAUL_SIZE_UNKNOWN */
+    bool is_decoded; /* the spool holds the tar, and not the file that it is compressed in */
+    bool is_zip, has_directory, is_reading_directory;
+    bool has_whole_index; /* every page of its own is read */
+    unsigned index_waits;
+    bool is_whole;     /* one download went through all of it */
+    bool lacks_ranges; /* a range was asked for, and all of it came */
+    unsigned passes;   /* downloads that went through it from the start, for want of ranges */
+    unsigned ranges;   /* those that did not */
+    haul__range last_range;
 } haul__contents;
 
 haul__contents *haul__contents_create(haul__bundle *bundle);
@@ -38,6 +47,12 @@ void haul__contents_release(haul__contents *contents);
 
 static inline bool haul__contents_is_streamed(const haul__contents *contents) {
     return !contents->memory.owner && !contents->is_file;
+}
+
+/* Whether parts of it can be downloaded alone, with a hash or a version to vouch that they belong together. */
+static inline bool haul__contents_has_ranges(const haul__contents *contents) {
+    return !contents->is_decoded && !contents->lacks_ranges && contents->length != HAUL_SIZE_UNKNOWN &&
+           (contents->index || (*contents->description.version && !contents->description.is_weak));
 }
 
 /* Opens the bundle through its Protocol's `open`, and reads its index or scans it. It drops the lock.
@@ -50,5 +65,10 @@ bool haul__contents_acquire(haul__contents *contents, haul__medium *medium, haul
 void haul__contents_let_go(haul__contents *contents);
 /* Between those two, without the lock. */
 bool haul__contents_changed(const haul__contents *contents, const haul__medium *medium);
+
+/* Decodes and verifies an entry, with what the store keeps from one read to the next. It drops the lock.
+ * `room` is of the entry's size, or zeroed. `*has_changed` says that the result is worth nothing. */
+bool haul__contents_extract(haul__contents *contents, const haul__entry *entry, const haul__medium *medium,
+                            const haul_bytes *room, haul_bytes *bytes, bool *has_changed, haul_error *error);
 
 #endif

@@ -72,7 +72,11 @@ void haul__fetch_explain(const haul__fetch *fetch, haul_error *error) {
     const haul__source *source = fetch->source;
     int code = source->state == HAUL__SOURCE_READY ? source->answer.code : HAUL_OK;
     char answer[160] = "";
-    if (code)
+    if (code && source->is_from_cache)
+        (void)snprintf(answer, sizeof answer,
+                       " (the catalog is the cached one, since " HAUL__CATALOG_NAME " failed: %s)",
+                       haul_error_name(code));
+    else if (code)
         (void)snprintf(answer, sizeof answer,
                        " (" HAUL__CATALOG_NAME " got %s, so the Source is taken to have no catalog)",
                        code == HAUL_ERROR_WEB_PAGE ? "a web page"

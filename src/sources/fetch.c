@@ -3,12 +3,11 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "sources/choice.h"
-#include "sources/download.h"
+
 #include "sources/explain.h"
 #include "sources/mounts.h"
 #include "sources/redirect.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 /* What a step leaves to do. */
@@ -59,6 +58,12 @@ static progress follow(haul__fetch *fetch, haul__step step, const haul__address 
     return step == HAUL__STEP_DONE ? end(fetch, &(haul__fetched){.redirect = target}) : fail(fetch, error);
 }
 
+static progress start_over(haul__fetch *fetch) {
+    fetch->attempts.size = fetch->ticket.variants.size = fetch->reported = 0;
+    fetch->has_asked_catalog = fetch->has_chosen = false;
+    return GO_ON;
+}
+
 /* Goes on to the next layer down that may hold the name. */
 static progress descend(haul__fetch *fetch, uint32_t below) {
     haul__sources *sources = fetch->source->sources;
@@ -74,9 +79,8 @@ static progress descend(haul__fetch *fetch, uint32_t below) {
             if (*at == '/')
                 fetch->path_at += (uint32_t)strcspn(fetch->text + fetch->path_at, "/") + 1;
     }
-    fetch->attempts.size = fetch->ticket.variants.size = fetch->reported = 0;
-    fetch->needs_layer = fetch->has_asked_catalog = fetch->has_chosen = false;
-    return GO_ON;
+    fetch->needs_layer = false;
+    return start_over(fetch);
 }
 
 static bool has_layer_below(const haul__fetch *fetch) {
@@ -86,7 +90,10 @@ static bool has_layer_below(const haul__fetch *fetch) {
 static progress give_up(haul__fetch *fetch) {
     haul_error error;
     haul__address target;
-    bool is_missing = haul__fetch_is_missing(fetch);
+    bool is_missing = haul__fetch_is_missing(fetch), is_withheld = haul__fetch_is_withheld(fetch);
+    if ((is_missing || is_withheld) && !fetch->options.is_catalog && fetch->attempts.size &&
+        !HAUL__ITEMS(fetch->attempts, haul__attempt)->bundle && haul__source_reconsider(fetch->source, fetch->edition))
+        return start_over(fetch);
     if (is_missing && !fetch->has_asked_catalog && haul__source_want_catalog(fetch->source)) {
         fetch->has_asked_catalog = true;
         return GO_ON;
@@ -95,7 +102,7 @@ static progress give_up(haul__fetch *fetch) {
         is_missing && !fetch->options.is_catalog ? haul__find_variant(fetch, &target, &error) : HAUL__STEP_AGAIN;
     if (step != HAUL__STEP_AGAIN)
         return follow(fetch, step, &target, &error);
-    if (has_layer_below(fetch) && (is_missing || haul__fetch_is_withheld(fetch)))
+    if (has_layer_below(fetch) && (is_missing || is_withheld))
         return descend(fetch, fetch->source->layer);
     haul__fetch_explain(fetch, &error);
     return fail(fetch, &error);
@@ -112,7 +119,7 @@ static bool is_listed_in(const haul__fetch *fetch, const haul__bundle *bundle) {
 }
 
 static progress fall_back(haul__fetch *fetch, haul_error *error) {
-    haul__bundle *bundle = fetch->ticket.bundle;
+    haul__bundle *bundle = fetch->ticket.bundle && !fetch->ticket.bundle->is_plain ? fetch->ticket.bundle : NULL;
     bool is_quiet = bundle && fetch->ticket.is_absent && (fetch->ticket.variants.size || !is_listed_in(fetch, bundle));
     haul__attempt attempt = {bundle, is_quiet, *error};
     haul__ticket_detach(&fetch->ticket);
@@ -183,6 +190,14 @@ static void on_loose_end(haul__transfer *transfer) {
         haul__job_queue(scheduler_of(fetch), &fetch->ticket.job);
 }
 
+/* A release's file as it lies loose: whole, and not compressed. */
+static haul__entry loose_entry(const haul__fetch *fetch) {
+    haul__entry entry = fetch->indexed;
+    entry.offset = entry.flags = 0;
+    entry.extent = entry.size;
+    return entry;
+}
+
 static bool loose_locator(const haul__fetch *fetch, char *locator, haul_error *error) {
     if (!fetch->is_indexed)
         return haul__source_locator(fetch->source,
@@ -193,15 +208,36 @@ static bool loose_locator(const haul__fetch *fetch, char *locator, haul_error *e
     return haul__source_name_locator(fetch->source, name, locator, error);
 }
 
+static progress open_loose_stream(haul__fetch *fetch) {
+    char locator[HAUL_LOCATOR_MAX];
+    haul_error error;
+    if (!loose_locator(fetch, locator, &error))
+        return fail(fetch, &error);
+    haul__bundle *bundle = haul__bundle_create_plain(fetch->source, locator);
+    if (!bundle)
+        return (void)haul__fail_memory(&error), fail(fetch, &error);
+    bundle->named_host = fetch->named_host;
+    if (fetch->is_indexed) {
+        bundle->release = fetch->edition;
+        bundle->size = fetch->indexed.size;
+        bundle->is_immutable = true;
+        fetch->ticket.entry = loose_entry(fetch);
+    }
+    haul__ticket_attach(&fetch->ticket, bundle);
+    return GO_ON;
+}
+
+/* For a stream this only asks whether the file is there, which also tells of other spellings. */
 static progress start_loose(haul__fetch *fetch) {
     haul__source *source = fetch->source;
     char locator[HAUL_LOCATOR_MAX];
     haul_error error;
     if (!loose_locator(fetch, locator, &error))
         return fail(fetch, &error);
-    haul__transfer *transfer = fetch->transfer = haul__transfer_create(
-        &source->sources->ports, source->port, fetch->options.is_stat ? HAUL_OPERATION_STAT : HAUL_OPERATION_READ,
-        locator, fetch->ticket.job.priority);
+    haul__transfer *transfer = fetch->transfer =
+        haul__transfer_create(&source->sources->ports, source->port,
+                              fetch->ticket.needs_entry_only ? HAUL_OPERATION_STAT : HAUL_OPERATION_READ, locator,
+                              fetch->ticket.job.priority);
     if (!transfer)
         return (void)haul__fail_memory(&error), fail(fetch, &error);
     transfer->request.named_host = fetch->named_host;
@@ -215,11 +251,12 @@ static progress start_loose(haul__fetch *fetch) {
 }
 
 static progress finish_loose(haul__fetch *fetch) {
-    fetch->has_loose_result = false;
+    fetch->has_loose_result = fetch->source->may_be_archive = false;
+    if (fetch->options.is_stream)
+        return open_loose_stream(fetch);
     if (!fetch->is_indexed)
         return end(fetch, &fetch->loose);
-    haul__entry entry = fetch->indexed;
-    entry.offset = entry.flags = 0;
+    haul__entry entry = loose_entry(fetch);
     haul__medium medium = haul__medium_of(&fetch->loose.bytes);
     haul__extraction extraction = {
         .allocator = fetch->source->sources->allocator, .medium = &medium, .index = &fetch->edition->index};
@@ -232,6 +269,7 @@ static progress finish_loose(haul__fetch *fetch) {
     if (!matches && cache && loose_locator(fetch, locator, NULL))
         haul__response_drop(cache, locator, haul__response_key(locator, fetch->source->query));
     haul__lock(scheduler_of(fetch));
+    fetch->loose.hash = entry.hash;
     if (matches)
         return end(fetch, &fetch->loose);
     haul_bytes_release(&fetch->loose.bytes);
@@ -250,8 +288,10 @@ static bool is_known(const haul__fetch *fetch, const haul__entry *entry) {
 static progress use_bundle(haul__fetch *fetch) {
     haul__ticket *ticket = &fetch->ticket;
     haul_error error;
-    haul__fetched fetched = {.bundle = ticket->bundle};
+    haul__fetched fetched = {.bundle = ticket->bundle, .ticket = ticket};
     haul__step step = haul__bundle_prepare(ticket, &error);
+    if (step == HAUL__STEP_DONE && fetch->options.is_stream)
+        step = haul__bundle_try_first_piece(ticket, &error);
     if (step == HAUL__STEP_DONE && is_known(fetch, &ticket->entry))
         return end(fetch, &(haul__fetched){.is_unchanged = true});
     if (step == HAUL__STEP_PARKED || (step == HAUL__STEP_DONE && !enter_lane(fetch, HAUL__LANE_READ)))
@@ -263,7 +303,7 @@ static progress use_bundle(haul__fetch *fetch) {
     if (fetch->options.lane != HAUL__LANE_ROUTE)
         haul__bundle_linger(ticket->bundle);
     fetched.info.size = ticket->entry.size;
-    fetched.hash = ticket->entry.hash;
+    fetched.hash = ticket->entry.flags & HAUL__ENTRY_UNHASHED ? (haul__hash){0} : ticket->entry.hash;
     end(fetch, &fetched);
     haul_bytes_release(&fetched.bytes);
     return ENDED;
@@ -284,7 +324,10 @@ static progress route(haul__fetch *fetch) {
     if (!is_catalog && (fetch->is_id || fetch->edition->catalog.aliases.count)) {
         haul__address target;
         step = haul__find_alias(fetch, &target, &error);
-        if (step == HAUL__STEP_FAILED && fetch->is_id && error.code == HAUL_ERROR_NOT_FOUND && has_layer_below(fetch))
+        bool lacks_id = step == HAUL__STEP_FAILED && fetch->is_id && error.code == HAUL_ERROR_NOT_FOUND;
+        if (lacks_id && haul__source_reconsider(fetch->source, fetch->edition))
+            return start_over(fetch);
+        if (lacks_id && has_layer_below(fetch))
             return descend(fetch, fetch->source->layer);
         if (step != HAUL__STEP_AGAIN)
             return follow(fetch, step, &target, &error);
@@ -323,7 +366,8 @@ static progress step(haul__fetch *fetch) {
     if (!enter_lane(fetch, HAUL__LANE_READ))
         return WAIT;
     fetch->goes_loose = false;
-    return start_loose(fetch);
+    return fetch->options.is_stream && !fetch->source->port->protocol.open ? open_loose_stream(fetch)
+                                                                           : start_loose(fetch);
 }
 
 static void run(haul__job *job) {
@@ -359,7 +403,7 @@ haul__fetch *haul__fetch_start(const haul__address *address, const haul__fetch_o
     fetch->name = fetch->ticket.wanted.name = is_own_name ? fetch->text : fetch->text + request.length + 1;
     fetch->ticket.job = haul__job_make(sources->scheduler, run, options->lane, options->priority);
     fetch->ticket.on_progress = on_ticket_progress;
-    fetch->ticket.needs_entry_only = options->is_stat;
+    fetch->ticket.needs_entry_only = options->is_stat || options->is_stream;
     fetch->is_id = address->is_id;
     fetch->has_asked_catalog = options->is_catalog;
     haul__chooser_retain(options->chooser);
@@ -379,44 +423,6 @@ void haul__fetch_raise(haul__fetch *fetch, int priority) {
     haul__job_raise(scheduler_of(fetch), &fetch->ticket.job, priority);
     if (fetch->transfer)
         haul__transfer_raise(fetch->transfer, priority);
-    if (fetch->ticket.bundle && fetch->ticket.bundle->download)
-        haul__download_want(fetch->ticket.bundle, priority);
-}
-
-typedef struct blocked {
-    bool done, ok, is_redirected;
-    haul__address *address;
-    haul_bytes *bytes;
-    haul_info *info;
-    haul_error *error;
-} blocked;
-
-static void unblock(void *owner, const haul__fetched *fetched) {
-    blocked *self = owner;
-    self->done = true;
-    self->ok = !fetched->error;
-    self->is_redirected = fetched->redirect != NULL;
-    if (fetched->redirect)
-        *self->address = *fetched->redirect;
-    else if (self->ok && self->bytes)
-        *self->bytes = haul_bytes_retain(&fetched->bytes);
-    else if (self->ok)
-        *self->info = fetched->info;
-    else if (self->error)
-        *self->error = *fetched->error;
-}
-
-haul__step haul__fetch_block(haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error) {
-    blocked self = {.address = address, .bytes = bytes, .info = info, .error = error};
-    haul__fetch *fetch = haul__fetch_start(
-        address,
-        &(haul__fetch_options){
-            .priority = INT_MAX, .lane = HAUL__LANE_CALLER, .is_stat = !bytes, .on_end = unblock, .owner = &self});
-    if (!fetch)
-        return (void)haul__fail_memory(error), HAUL__STEP_FAILED;
-    if (!haul__block(scheduler_of(fetch), &fetch->ticket.job, &self.done, error)) {
-        haul__error_prefix(error, haul__fetch_shown(fetch).text);
-        haul__fetch_cancel(fetch);
-    }
-    return self.is_redirected ? HAUL__STEP_AGAIN : self.ok ? HAUL__STEP_DONE : HAUL__STEP_FAILED;
+    if (fetch->ticket.bundle)
+        haul__ticket_raise(&fetch->ticket, priority);
 }

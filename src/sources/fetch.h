@@ -9,8 +9,9 @@ typedef struct haul__fetched {
     haul_bytes bytes; /* the callback takes a reference if it wants them */
     haul_info info;
     haul__bundle *bundle;
-    haul__hash hash; /* if an index gave one; otherwise zero */
-    uint32_t layer;  /* that gave the bytes or the redirect */
+    const haul__ticket *ticket; /* for a stream, which attaches one of its own */
+    haul__hash hash;            /* if an index gave one; otherwise zero */
+    uint32_t layer;             /* that gave the bytes or the redirect */
 
     /* At most one of these is set, in place of the above. */
     const haul_error *error;
@@ -40,7 +41,7 @@ typedef struct haul__fetch_options {
     int priority;
     haul__lane lane; /* HAUL__LANE_ROUTE moves on to others; any other stays */
     haul__chooser *chooser;
-    bool never_bundles, is_stat, is_catalog;
+    bool never_bundles, is_stat, is_stream, is_catalog;
     haul__hash known;   /* of bytes that the caller has, and does not want again; or zero */
     uint32_t served_by; /* the caller has this layer's answer, and wants only one from higher up; or 0 */
     /* Both run with the lock. `on_end` runs once unless the fetch is cancelled, and the fetch is gone after it. */
@@ -82,7 +83,14 @@ haul__fetch *haul__fetch_start(const haul__address *address, const haul__fetch_o
 void haul__fetch_cancel(haul__fetch *fetch);
 void haul__fetch_raise(haul__fetch *fetch, int priority);
 
-/* Waits for it. `bytes` is NULL for a stat. For an alias it gives HAUL__STEP_AGAIN, with the target in `address`. */
-haul__step haul__fetch_block(haul__address *address, haul_bytes *bytes, haul_info *info, haul_error *error);
+/* What a blocking call wants: one of these. */
+typedef struct haul__wanted_result {
+    haul_bytes *bytes;
+    haul_info *info;
+    haul__ticket *stream;
+} haul__wanted_result;
+
+/* Waits for it. For an alias it gives HAUL__STEP_AGAIN, with the target in `address`. */
+haul__step haul__fetch_block(haul__address *address, haul__wanted_result result, haul_error *error);
 
 #endif

@@ -202,6 +202,11 @@ static bool add_loose(lister *self) {
 
 static haul__step take_loose(lister *self) {
     int code = self->error.code;
+    if (code == HAUL_ERROR_UNSUPPORTED && haul__source_reconsider(self->source, self->edition)) {
+        self->stage = OPENING;
+        self->error.code = HAUL_OK;
+        return HAUL__STEP_AGAIN;
+    }
     if (!code) {
         haul__unlock(self->sources->scheduler);
         bool ok = add_loose(self);

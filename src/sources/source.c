@@ -5,6 +5,7 @@
 #include "sources/address.h"
 #include "sources/bundle.h"
 #include "sources/mounts.h"
+#include "sources/pieces.h"
 #include "sources/watcher.h"
 
 #include <limits.h>
@@ -63,6 +64,9 @@ haul__source *haul__source_create(haul__sources *sources, const char *prefix, co
     haul__source *source = create(sources, port, prefix, parsed.real, parsed.typed, parsed.query);
     if (!source)
         return (void)haul__fail_memory(error), NULL;
+    size_t path_end = strcspn(location, "?");
+    source->may_be_archive = port->protocol.remote && !options->writable && location[path_end - 1] != '/' &&
+                             strchr(strstr(source->root, "://") + 3, '/');
     source->is_writable = options->writable;
     source->is_immutable = options->immutable;
     return source;
@@ -88,7 +92,8 @@ void haul__source_report_change(haul__source *source, const char *name) {
 }
 
 static bool names_archive(const char *root) {
-    static const char *const endings[] = {".tar", ".zst", ".tzst", ".gz", ".tgz", ".zip", ".pk3"};
+    static const char *const endings[] = {".tar", ".zst", ".tzst", ".gz",  ".tgz", ".zip",
+                                          ".pk3", ".pk4", ".love", ".apk", ".obb", ".jar"};
     const char *path = strchr(strstr(root, "://") + 3, '/');
     for (size_t i = 0; path && i < sizeof endings / sizeof *endings; i++)
         if (haul__ends_like(path, endings[i]))
@@ -151,6 +156,13 @@ static bool block_until_open(haul__source *source, haul__bundle *archive, haul_e
     return self.ok;
 }
 
+bool haul__source_become_archive(haul__source *source, const char *locator) {
+    if (!(source->archive = haul__bundle_create(source, source->port, haul__name_leaf(source->root), locator)))
+        return false;
+    source->archive->is_immutable = source->is_immutable;
+    return true;
+}
+
 bool haul__source_open(haul__source *source, haul_error *error) {
     const haul_protocol *protocol = &source->port->protocol;
     char locator[HAUL_LOCATOR_MAX];
@@ -160,11 +172,9 @@ bool haul__source_open(haul__source *source, haul_error *error) {
     if (!haul__source_locator(source, (haul_span){"", 0}, locator, error) ||
         !find_kind(source, locator, &is_archive, error))
         return false;
-    if (is_archive) {
-        if (!(source->archive = haul__bundle_create(source, source->port, haul__name_leaf(source->root), locator)))
-            return haul__fail_memory(error);
-        source->archive->is_immutable = source->is_immutable;
-    }
+    source->may_be_archive &= !is_archive;
+    if (is_archive && !haul__source_become_archive(source, locator))
+        return haul__fail_memory(error);
     if (!haul__watcher_add(source, error))
         return false;
     if (is_archive && (protocol->remote || !protocol->open))
@@ -181,4 +191,5 @@ void haul__source_close(haul__source *source) {
     for (haul__edition *edition = source->edition; edition; edition = edition->older)
         haul__edition_free(allocator, edition);
     haul__roster_free(allocator, &source->added);
+    haul__pieces_free(source->pieces);
 }

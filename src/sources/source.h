@@ -3,8 +3,7 @@
 #define HAUL_SOURCES_SOURCE_H
 
 #include "base/map.h"
-#include "sources/catalog.h"
-#include "sources/sources.h"
+#include "sources/reading.h"
 
 typedef enum haul__source_state { HAUL__SOURCE_READY, HAUL__SOURCE_OPENING, HAUL__SOURCE_FAILED } haul__source_state;
 
@@ -22,14 +21,17 @@ typedef struct haul__roster {
 } haul__roster;
 
 /* One reading of the catalog. It stays until the store closes, since loads in flight may still be using it. */
-typedef struct haul__edition {
-    struct haul__edition *older;
+struct haul__edition {
+    haul__edition *older;
+    haul_bytes text; /* of haul.json; zeroed if there is none */
     haul__catalog catalog;
     haul__roster roster;
     bool has_index;
     haul__index index;
     haul__bundle **indexed_bundles; /* made on first use */
-} haul__edition;
+    bool has_layout;                /* its bundles' pieces go through the cache */
+    haul__buffer layout;            /* of haul__placed */
+};
 
 struct haul__source {
     /* Set once. */
@@ -58,12 +60,12 @@ struct haul__source {
     bool has_opened, is_outdated;
     bool awaits_watcher; /* until a server says whether it can be watched, since that decides where loads come from */
 
-    /* While it opens. */
-    haul__job job;
-    haul__edition *draft;
-    haul_bytes arrived;
-    haul_error answer;         /* once ready: why a server is taken to have no catalog */
-    uint64_t failed_names[16]; /* a set of hashes; asking for one again asks for the catalog again */
+    bool may_be_archive; /* a URL that has yet to show that it is a folder */
+    bool is_from_cache;  /* its catalog is a saved copy, and `answer` says why */
+    haul__reading reading;
+    struct haul__pieces *pieces; /* once it has been a release with a cache */
+    haul_error answer;           /* once ready: why no catalog came from the server */
+    uint64_t failed_names[16];   /* a set of hashes; asking for one again asks for the catalog again */
 };
 
 bool haul__source_add_root(haul__sources *sources, haul__port *port);
@@ -84,6 +86,14 @@ void haul__source_note_failure(haul__source *source, const char *name);
 void haul__source_ask_for_catalog(haul__source *source);
 /* Does so if it is unread. True if a job should now await the Source. */
 bool haul__source_want_catalog(haul__source *source);
+/* After a name, tag or listing was not found in the edition `asked`: true if a URL may be an archive after all. Await
+ * the Source then, and start again. */
+bool haul__source_reconsider(haul__source *source, const haul__edition *asked);
+bool haul__source_become_archive(haul__source *source, const char *locator);
+
+void haul__source_adopt(haul__source *source, haul__edition *edition);
+/* Ends its opening, and wakes those who wait. */
+void haul__source_settle(haul__source *source, haul__source_state state);
 void haul__edition_free(const haul_allocator *allocator, haul__edition *edition);
 void haul__roster_free(const haul_allocator *allocator, haul__roster *roster);
 

@@ -100,7 +100,7 @@ haul__bundle *haul__source_indexed_bundle(haul__source *source, haul__edition *e
     bundle->size = size;
     bundle->rank = number;
     bundle->is_immutable = true;
-    bundle->release_index = &edition->index;
+    bundle->release = edition;
     return edition->indexed_bundles[number] = bundle;
 }
 

@@ -7,6 +7,9 @@
 #include "sources/address.h"
 #include "sources/bundle.h"
 #include "sources/mounts.h"
+#include "sources/results.h"
+#include "sources/stream.h"
+#include "sources/sync.h"
 #include "sources/watcher.h"
 
 #include <stdio.h>
@@ -127,12 +130,19 @@ bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, cons
     return haul__source_open(sources->local, error);
 }
 
+void haul__sources_abandon(haul__sources *sources) {
+    while (sources->streams.first)
+        haul__stream_free(HAUL__CONTAINER(sources->streams.first, haul_stream, link));
+    for (haul__link *link = sources->syncs.first; link; link = link->next)
+        haul__sync_release(HAUL__CONTAINER(link, haul_sync, link));
+}
+
 void haul__sources_close(haul__sources *sources) {
     haul__watcher_close(sources);
     haul__mounts_close(sources);
     haul__buffer_free(sources->allocator, &sources->preferences);
     haul__bundles_close(sources);
-    haul__spool_drop_results(sources, true);
+    haul__results_drop(sources, true);
     if (sources->local)
         haul__source_close(sources->local);
     for (haul__source *source = sources->named; source; source = source->next)

@@ -45,6 +45,7 @@ typedef struct haul__sources {
 
     haul__mounts mounts;
     haul__bundle *bundles;
+    haul__list streams, syncs;
     uint64_t next_contents, choices;
     haul__list idle_files, blocks; /* both oldest first */
     size_t idle_file_count, idle_file_limit;
@@ -74,6 +75,8 @@ typedef struct haul__sources {
 /* `options` has its defaults. Close after a failure too. */
 bool haul__sources_open(haul__sources *sources, haul__scheduler *scheduler, const char *local,
                         const haul_options *options, haul_error *error);
+/* Ends the streams and syncs that the program has left open. */
+void haul__sources_abandon(haul__sources *sources);
 /* After the ports are drained and every job has run. */
 void haul__sources_close(haul__sources *sources);
 

@@ -1,227 +1,192 @@
 #include "sources/spool.h"
 
 #include "base/bytes.h"
-#include "sources/bundle.h"
+#include "base/error.h"
 
-/* A full block is asked for as a whole huge page. */
-#define WHOLE_PAGE (HAUL__SPOOL_BLOCK + 512 - HAUL__BYTES_OVERHEAD)
-
-typedef struct haul__spool_block {
-    haul__link link;
-    haul__contents *contents;
-    size_t number, filled;
-    haul_bytes bytes;
-    bool may_lend;
-} haul__spool_block;
-
-static haul__spool_block *block_at(const haul__contents *contents, uint64_t position) {
-    uint64_t number = position / HAUL__SPOOL_BLOCK;
-    return number < HAUL__COUNT(contents->blocks, void *) ? HAUL__ITEMS(contents->blocks, haul__spool_block *)[number]
-                                                          : NULL;
+static haul__spool_block **blocks_of(const haul__spool *spool) {
+    return HAUL__ITEMS(spool->blocks, haul__spool_block *);
 }
 
-static uint64_t start_of(const haul__spool_block *block) {
-    return (uint64_t)block->number * HAUL__SPOOL_BLOCK;
+static size_t count_of(const haul__spool *spool) {
+    return HAUL__COUNT(spool->blocks, void *);
 }
 
-uint64_t haul__spool_first_missing(const haul__contents *contents, uint64_t start, uint64_t end) {
-    for (uint64_t at = start - start % HAUL__SPOOL_BLOCK; start < end && at < end; at += HAUL__SPOOL_BLOCK) {
-        const haul__spool_block *block = block_at(contents, at);
-        if (!block || block->filled < HAUL__SPOOL_BLOCK)
-            return HAUL__MIN(end, at + (block ? block->filled : 0));
+/* How many blocks start at or before `position`. */
+static size_t count_until(const haul__spool *spool, uint64_t position) {
+    size_t low = 0, high = count_of(spool);
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (blocks_of(spool)[middle]->start <= position)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return end;
+    return low;
 }
 
-bool haul__spool_holds(const haul__contents *contents, uint64_t start, uint64_t end) {
-    /* The last byte first: while a large entry arrives, that settles it. */
-    return start == end || (start < end && haul__spool_first_missing(contents, end - 1, end) == end &&
-                            haul__spool_first_missing(contents, start, end) == end);
+static haul__spool_block *last_until(const haul__spool *spool, uint64_t position) {
+    size_t count = count_until(spool, position);
+    return count ? blocks_of(spool)[count - 1] : NULL;
 }
 
-bool haul__span_take(haul__span *span, haul__contents *contents, uint64_t start, uint64_t end) {
-    haul__sources *sources = contents->sources;
-    *span = (haul__span){.start = start - start % HAUL__SPOOL_BLOCK, .end = end};
-    size_t count = start == end ? 0 : (size_t)((end - 1 - span->start) / HAUL__SPOOL_BLOCK + 1);
-    if (count > 1 && !(span->many = haul__alloc_zeroed(sources->allocator, count, sizeof *span->many)))
-        return false;
-    for (; span->count < count; span->count++) {
-        haul__spool_block *block = block_at(contents, span->start + (uint64_t)span->count * HAUL__SPOOL_BLOCK);
-        *(span->many ? &span->many[span->count] : &span->one) = haul_bytes_retain(&block->bytes);
-        span->may_lend = block->may_lend;
-        haul__list_remove(&sources->blocks, &block->link);
-        haul__list_append(&sources->blocks, &block->link);
-    }
-    contents->last_asked = start;
-    return true;
+haul__spool_block *haul__spool_block_at(const haul__spool *spool, uint64_t position) {
+    haul__spool_block *block = last_until(spool, position);
+    return block && position - block->start < block->filled ? block : NULL;
 }
 
-haul__medium haul__span_medium(const haul__span *span) {
-    return (haul__medium){.size = span->end,
-                          .blocks = span->many ? span->many : &span->one,
-                          .start = span->start,
-                          .block_size = HAUL__SPOOL_BLOCK,
-                          .may_lend = span->may_lend};
+bool haul__spool_holds(const haul__spool *spool, uint64_t start, uint64_t end) {
+    for (const haul__spool_block *block; start < end && (block = haul__spool_block_at(spool, start));)
+        start = block->start + block->filled;
+    return start >= end;
 }
 
-void haul__span_release(const haul_allocator *allocator, haul__span *span) {
-    for (size_t i = 0; i < span->count; i++)
-        haul_bytes_release(span->many ? &span->many[i] : &span->one);
-    haul__free(allocator, span->many, span->count * sizeof *span->many);
-    *span = (haul__span){0};
+uint64_t haul__spool_next_held(const haul__spool *spool, uint64_t position) {
+    size_t count = count_until(spool, position);
+    return count < count_of(spool) ? blocks_of(spool)[count]->start : UINT64_MAX;
 }
 
 static void evict(haul__spool_block *block) {
-    haul__sources *sources = block->contents->sources;
-    HAUL__ITEMS(block->contents->blocks, haul__spool_block *)[block->number] = NULL;
-    haul__list_remove(&sources->blocks, &block->link);
+    haul__spool *spool = block->spool;
+    haul__sources *sources = spool->sources;
+    size_t after = count_until(spool, block->start);
+    memmove((void *)(blocks_of(spool) + after - 1), (void *)(blocks_of(spool) + after),
+            (count_of(spool) - after) * sizeof(void *));
+    spool->blocks.size -= sizeof(void *);
+    if (block->bytes.owner)
+        haul__list_remove(&sources->blocks, &block->link);
+    spool->in_memory -= block->bytes.size;
     sources->block_bytes -= block->bytes.size;
     sources->lendable_bytes -= block->may_lend ? block->bytes.size : 0;
     haul_bytes_release(&block->bytes);
     haul__free(sources->allocator, block, sizeof *block);
 }
 
-static bool is_needed(const haul__spool_block *block) {
-    const haul__bundle *bundle = block->contents->bundle;
-    if (haul__bytes_is_shared(&block->bytes))
-        return true;
-    /* The index has just come, and those who waited for it have yet to look up their places. */
-    if (block->contents->index && bundle->wanted.count)
-        return true;
-    if (!bundle->download || bundle->contents != block->contents || start_of(block) > bundle->position)
-        return false;
-    const haul__ticket *next = haul__ticket_first(&bundle->arriving);
-    return start_of(block) + HAUL__SPOOL_BLOCK > HAUL__MIN(bundle->position, next ? next->entry.offset : UINT64_MAX);
+static bool may_evict(const haul__spool_block *block) {
+    return block->bytes.owner && !block->reserved && !block->spool->is_precious &&
+           !haul__bytes_is_shared(&block->bytes);
 }
 
-/* The oldest block goes first, but what `reading` has read ahead goes last, and from its far end: dropping the near
- * end would make a reader in sequence download everything again for each entry. True if it came to that.
- * `spare` gets the memory of an evicted block of `size`, since freeing and taking aligned blocks leaves holes in a
- * heap. */
-static bool make_room(haul__sources *sources, const haul__contents *reading, size_t size, haul_bytes *spare) {
-    bool is_crowded = false;
-    while (sources->block_bytes + size > sources->block_budget) {
-        haul__spool_block *victim = NULL;
-        bool is_ahead = true;
-        for (haul__link *link = sources->blocks.first; link && is_ahead; link = link->next) {
-            haul__spool_block *block = HAUL__CONTAINER(link, haul__spool_block, link);
-            if (is_needed(block))
-                continue;
-            is_ahead = block->contents == reading && start_of(block) + HAUL__SPOOL_BLOCK > reading->last_asked;
-            if (!is_ahead || !victim || block->number > victim->number)
-                victim = block;
-        }
-        is_crowded |= is_ahead;
-        if (!victim)
-            break;
-        if (!spare->owner && victim->bytes.size == size)
-            *spare = haul_bytes_retain(&victim->bytes);
-        evict(victim);
-    }
-    return is_crowded;
+void haul__spool_drop(haul__spool *spool, uint64_t start, uint64_t end) {
+    for (size_t i = count_until(spool, end); i-- && blocks_of(spool)[i]->start >= start;)
+        if (blocks_of(spool)[i]->start + blocks_of(spool)[i]->bytes.size <= end && may_evict(blocks_of(spool)[i]))
+            evict(blocks_of(spool)[i]);
 }
 
-void haul__spool_drop_results(haul__sources *sources, bool all) {
-    haul_bytes *blocks = HAUL__ITEMS(sources->results, haul_bytes);
-    size_t count = HAUL__COUNT(sources->results, haul_bytes), kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!all && haul__bytes_is_shared(&blocks[i])) {
-            blocks[kept++] = blocks[i];
+/* The block that was used longest ago goes first. `spare` gets the memory of one of `size`, since freeing and taking
+ * aligned blocks leaves holes in a heap. False if the budget cannot be met. */
+static bool make_room(haul__sources *sources, size_t size, haul_bytes *spare) {
+    for (haul__link *link = sources->blocks.first, *next; link && sources->block_bytes + size > sources->block_budget;
+         link = next) {
+        haul__spool_block *block = HAUL__CONTAINER(link, haul__spool_block, link);
+        next = link->next;
+        if (!may_evict(block))
             continue;
-        }
-        haul_bytes_release(&blocks[i]);
-        sources->results_used = i + 1 == count ? HAUL__SPOOL_BLOCK : sources->results_used;
+        if (!spare->owner && size == HAUL__SPOOL_BLOCK && block->bytes.size == size)
+            *spare = haul_bytes_retain(&block->bytes);
+        evict(block);
     }
-    sources->results.size = kept * sizeof *blocks;
-    if (!kept)
-        haul__buffer_free(sources->allocator, &sources->results);
-}
-
-haul_bytes haul__spool_result(haul__sources *sources, uint64_t size) {
-    haul_bytes block = {0};
-    if (!size || size > HAUL__SPOOL_BLOCK / 4)
-        return block;
-    if (!sources->results.size || size > HAUL__SPOOL_BLOCK - sources->results_used) {
-        haul__spool_drop_results(sources, false);
-        /* One small value can pin a block, so they may take only an eighth of the budget. */
-        if ((HAUL__COUNT(sources->results, haul_bytes) + 1) * HAUL__SPOOL_BLOCK > sources->block_budget / 8 ||
-            !haul__bytes_create(sources->allocator, WHOLE_PAGE, &block) ||
-            !haul__buffer_append(sources->allocator, &sources->results, &block, sizeof block)) {
-            haul_bytes_release(&block);
-            return block;
-        }
-        sources->results_used = 0;
-    }
-    block = haul__bytes_slice(&HAUL__ITEMS(sources->results, haul_bytes)[HAUL__COUNT(sources->results, haul_bytes) - 1],
-                              sources->results_used, (size_t)size);
-    sources->results_used += ((size_t)size + 15) & ~(size_t)15;
-    return block;
+    return sources->block_bytes + size <= sources->block_budget;
 }
 
 void haul__spool_trim(haul__sources *sources) {
-    make_room(sources, NULL, 0, &(haul_bytes){0});
+    make_room(sources, 0, &(haul_bytes){0});
 }
 
-static haul__spool_block *add_block(haul__contents *contents, size_t number, size_t size, haul_bytes bytes) {
-    haul__sources *sources = contents->sources;
-    size_t count = HAUL__COUNT(contents->blocks, void *);
-    haul__spool_block *block = haul__alloc_zeroed(sources->allocator, 1, sizeof *block);
-    size_t allocated = size == HAUL__SPOOL_BLOCK ? WHOLE_PAGE : size;
-    if (!block ||
-        (number >= count &&
-         !haul__buffer_append(sources->allocator, &contents->blocks, NULL, (number + 1 - count) * sizeof(void *))) ||
-        (!bytes.owner && !haul__bytes_create(sources->allocator, allocated, &bytes))) {
-        haul_bytes_release(&bytes);
-        haul__free(sources->allocator, block, sizeof *block);
-        return NULL;
+static bool can_spill(haul__spool *spool) {
+    haul__cache *cache = spool->sources->ports.cache;
+    if (!spool->has_spill && !spool->cannot_spill)
+        spool->has_spill = haul__os_temporary(cache ? haul__cache_folder(cache, NULL) : NULL, &spool->spill, NULL);
+    spool->cannot_spill |= !spool->has_spill;
+    return !spool->cannot_spill;
+}
+
+static bool give_memory(haul__spool_block *block, size_t size, bool may_spill) {
+    haul__spool *spool = block->spool;
+    haul__sources *sources = spool->sources;
+    bool fits = (!may_spill || !spool->allowance || spool->in_memory < spool->allowance) &&
+                make_room(sources, size, &block->bytes);
+    if (!fits && may_spill && can_spill(spool)) {
+        haul_bytes_release(&block->bytes);
+        return true;
     }
-    block->bytes = bytes;
+    size_t skew = (size_t)(block->start % 16);
+    if (!block->bytes.owner &&
+        !haul__bytes_create(sources->allocator, size == HAUL__SPOOL_BLOCK ? HAUL__SPOOL_PAGE : size + skew,
+                            &block->bytes))
+        return false;
+    block->bytes.data += skew - (uintptr_t)block->bytes.data % 16;
     block->bytes.size = size;
-    block->contents = contents;
-    block->number = number;
     /* A small value can pin the block that it points into, so only half of the budget is ever lent. */
     block->may_lend = sources->lendable_bytes + size <= sources->block_budget / 2;
     sources->lendable_bytes += block->may_lend ? size : 0;
     sources->block_bytes += size;
+    spool->in_memory += size;
     haul__list_append(&sources->blocks, &block->link);
-    return HAUL__ITEMS(contents->blocks, haul__spool_block *)[number] = block;
-}
-
-bool haul__spool_reserve(haul__contents *contents, uint64_t position, uint64_t total, haul__spool_room *room) {
-    haul__spool_block *block = block_at(contents, position);
-    size_t within = (size_t)(position % HAUL__SPOOL_BLOCK);
-    *room = (haul__spool_room){.size = HAUL__SPOOL_BLOCK - within};
-    if (!block && !within) {
-        /* A whole huge page costs less than the small pages of a third of one. */
-        size_t size = total - position > HAUL__SPOOL_BLOCK / 3 ? HAUL__SPOOL_BLOCK : (size_t)(total - position);
-        haul_bytes spare = {0};
-        room->is_crowded = make_room(contents->sources, contents, size, &spare);
-        if (!(block = add_block(contents, (size_t)(position / HAUL__SPOOL_BLOCK), size, spare)))
-            return false;
-    }
-    /* A block fills from its start. If that start is gone, these bytes are of no use. */
-    if (!block || within > block->filled || within >= block->bytes.size)
-        return true;
-    if (within < block->filled) {
-        room->size = block->filled - within;
-        return true;
-    }
-    room->block = haul_bytes_retain(&block->bytes);
-    room->data = (uint8_t *)block->bytes.data + within;
-    room->size = block->bytes.size - within;
     return true;
 }
 
-void haul__spool_commit(haul__contents *contents, uint64_t position, size_t size, haul__spool_room *room) {
-    if (room->data)
-        block_at(contents, position)->filled += size;
-    contents->high_water = HAUL__MAX(contents->high_water, position + size);
-    haul_bytes_release(&room->block);
+static haul__spool_block *add_block(haul__spool *spool, uint64_t position, uint64_t expected, bool may_spill) {
+    const haul_allocator *allocator = spool->sources->allocator;
+    haul__spool_block *block = haul__alloc_zeroed(allocator, 1, sizeof *block);
+    if (block)
+        *block = (haul__spool_block){.spool = spool, .start = position};
+    /* A whole huge page costs less than the small pages of a third of one. */
+    if (!block || !haul__buffer_room(allocator, &spool->blocks, sizeof(void *)) ||
+        !give_memory(block, expected > HAUL__SPOOL_BLOCK / 3 ? HAUL__SPOOL_BLOCK : (size_t)expected, may_spill)) {
+        haul__free(allocator, block, sizeof *block);
+        return NULL;
+    }
+    size_t place = count_until(spool, position);
+    memmove((void *)(blocks_of(spool) + place + 1), (void *)(blocks_of(spool) + place),
+            (count_of(spool) - place) * sizeof(void *));
+    blocks_of(spool)[place] = block;
+    spool->blocks.size += sizeof(void *);
+    return block;
 }
 
-void haul__spool_clear(haul__contents *contents) {
-    for (size_t i = 0; i < HAUL__COUNT(contents->blocks, void *); i++)
-        if (HAUL__ITEMS(contents->blocks, haul__spool_block *)[i])
-            evict(HAUL__ITEMS(contents->blocks, haul__spool_block *)[i]);
-    haul__buffer_free(contents->sources->allocator, &contents->blocks);
+static uint64_t room_in(const haul__spool_block *block) {
+    return block->bytes.owner ? block->bytes.size - block->filled : block->spool->cannot_spill ? 0 : UINT64_MAX;
+}
+
+bool haul__spool_reserve(haul__spool *spool, uint64_t position, size_t size, uint64_t end, bool may_spill,
+                         haul__spool_room *room, haul_error *error) {
+    haul__spool_block *block = last_until(spool, position);
+    uint64_t filled_end = block ? block->start + block->filled : 0, next = haul__spool_next_held(spool, position);
+    *room = (haul__spool_room){.position = position};
+    if (position < filled_end) {
+        room->size = (size_t)HAUL__MIN(size, filled_end - position);
+        return true;
+    }
+    if (block && position < filled_end + block->reserved)
+        return haul__fail(error, HAUL_ERROR_CANCELLED, "another download brings the same bytes");
+    if ((!block || position > filled_end || !room_in(block)) &&
+        !(block = add_block(spool, position, HAUL__MIN(HAUL__MAX(end, position + size), next) - position, may_spill)))
+        return haul__fail_memory(error);
+    room->block = block;
+    room->size = block->reserved = (size_t)HAUL__MIN(HAUL__MIN(size, room_in(block)), next - position);
+    return true;
+}
+
+bool haul__spool_fill(const haul__spool *spool, const haul__spool_room *room, const uint8_t *data) {
+    const haul__spool_block *block = room->block;
+    if (!block->bytes.owner)
+        return haul__os_write_at(spool->spill, room->position, data, room->size, "a temporary file", NULL);
+    memcpy((uint8_t *)block->bytes.data + (room->position - block->start), data, room->size);
+    return true;
+}
+
+void haul__spool_commit(haul__spool *spool, const haul__spool_room *room, bool is_filled) {
+    room->block->reserved = 0;
+    room->block->filled += is_filled ? room->size : 0;
+    spool->cannot_spill |= !is_filled;
+    if (!room->block->filled)
+        evict(room->block);
+}
+
+void haul__spool_clear(haul__spool *spool) {
+    while (count_of(spool))
+        evict(blocks_of(spool)[count_of(spool) - 1]);
+    haul__buffer_free(spool->sources->allocator, &spool->blocks);
+    if (spool->has_spill)
+        haul__os_close(spool->spill);
 }

@@ -1,49 +1,100 @@
-/* Keeps what downloads bring, in blocks, within the store's budget. */
+/* Keeps what downloads bring: any parts of an archive, in blocks within the store's budget. What could be had again
+ * only by going through the whole archive goes to a temporary file past that budget. */
 #ifndef HAUL_SOURCES_SPOOL_H
 #define HAUL_SOURCES_SPOOL_H
 
-#include "sources/contents.h"
+#include "archive/cursor.h"
+#include "base/bytes.h"
+#include "platform/files.h"
+#include "sources/sources.h"
 
 /* Just under 2 MiB, so that with its owner a block is one huge page; and a multiple of 512, to keep entries aligned. */
 #define HAUL__SPOOL_BLOCK ((size_t)2 * 1024 * 1024 - 512)
+/* What a full block is asked for as. */
+#define HAUL__SPOOL_PAGE (HAUL__SPOOL_BLOCK + 512 - HAUL__BYTES_OVERHEAD)
 
-/* References to the blocks that hold one entry, so that it can be read without the lock. */
+/* Set `sources` and zero the rest. */
+typedef struct haul__spool {
+    haul__sources *sources;
+    haul__buffer blocks; /* of haul__spool_block *, in order */
+    uint64_t in_memory;
+    uint64_t allowance; /* past this it spills, whatever the budget; or 0 */
+    bool is_precious;   /* nothing of it is evicted */
+    haul__os_file spill;
+    bool has_spill, cannot_spill;
+} haul__spool;
+
+bool haul__spool_holds(const haul__spool *spool, uint64_t start, uint64_t end);
+/* Where the first block past `position` starts, or UINT64_MAX. */
+uint64_t haul__spool_next_held(const haul__spool *spool, uint64_t position);
+/* Evicts the blocks that lie wholly within these bounds. */
+void haul__spool_drop(haul__spool *spool, uint64_t start, uint64_t end);
+void haul__spool_trim(haul__sources *sources);
+void haul__spool_clear(haul__spool *spool);
+
+/* Writing */
+
+typedef struct haul__spool_room {
+    struct haul__spool_block *block; /* NULL if the bytes are there already */
+    uint64_t position;
+    size_t size;
+} haul__spool_room;
+
+/* Finds the place of up to `size` bytes from `position` on. `end` is where the writer expects to stop.
+ * HAUL_ERROR_CANCELLED means that another writer is at that very place. */
+bool haul__spool_reserve(haul__spool *spool, uint64_t position, size_t size, uint64_t end, bool may_spill,
+                         haul__spool_room *room, haul_error *error);
+/* Without the lock. False if the temporary file refused them. */
+bool haul__spool_fill(const haul__spool *spool, const haul__spool_room *room, const uint8_t *data);
+void haul__spool_commit(haul__spool *spool, const haul__spool_room *room, bool is_filled);
+
+/* Reading */
+
+typedef struct haul__span_part {
+    uint64_t offset;
+    haul_bytes bytes; /* only a size, if it is spilled */
+} haul__span_part;
+
+/* References to the bytes from `start` to `end`, which grows towards `goal` as they arrive. They cannot be evicted,
+ * and can be read without the lock. Set the four and zero the rest. */
 typedef struct haul__span {
-    haul_bytes one, *many;
-    size_t count;
-    uint64_t start, end;
+    haul__spool *spool;
+    uint64_t start, end, goal;
+    haul__span_part first;
+    haul__buffer others;
     bool may_lend;
 } haul__span;
 
-/* The first byte from `start` to `end` that is not there, or `end`. */
-uint64_t haul__spool_first_missing(const haul__contents *contents, uint64_t start, uint64_t end);
-bool haul__spool_holds(const haul__contents *contents, uint64_t start, uint64_t end);
+static inline haul__span haul__span_of(haul__spool *spool, uint64_t start, uint64_t goal) {
+    return (haul__span){.spool = spool, .start = start, .end = start, .goal = goal};
+}
 
-/* All of it must be there. False if memory ran out. */
-bool haul__span_take(haul__span *span, haul__contents *contents, uint64_t start, uint64_t end);
+/* Takes what is there. False if memory ran out. */
+bool haul__span_extend(haul__span *span);
+/* `span` must stay where it is. */
 haul__medium haul__span_medium(const haul__span *span);
-void haul__span_release(const haul_allocator *allocator, haul__span *span);
+void haul__span_release(haul__span *span);
 
-/* Where the bytes from `position` on go. */
-typedef struct haul__spool_room {
-    haul_bytes block; /* a reference, since the copy happens without the lock */
-    uint8_t *data;    /* NULL if they are there already */
-    size_t size;
-    bool is_crowded; /* making room cost bytes that were read ahead */
-} haul__spool_room;
+/* For small reads with the lock held. One that fails for want of bytes leaves them in `missing`. */
+typedef struct haul__spool_reader {
+    haul__spool *spool;
+    haul__range missing;
+} haul__spool_reader;
 
-/* `total` is the expected size, or HAUL_SIZE_UNKNOWN. False if memory ran out. */
-bool haul__spool_reserve(haul__contents *contents, uint64_t position, uint64_t total, haul__spool_room *room);
-/* Counts `size` bytes of the room as filled, and lets go of it. */
-void haul__spool_commit(haul__contents *contents, uint64_t position, size_t size, haul__spool_room *room);
+haul__medium haul__spool_medium(haul__spool_reader *reader, uint64_t size);
 
-/* Room for a decoded entry, cut from a block of its own kind, or zeroed bytes if that is not worth it or not in the
- * budget. When many arrive at once, this spares the page faults that would cost more than decoding them. */
-haul_bytes haul__spool_result(haul__sources *sources, uint64_t size);
-/* Frees those blocks once no result is left in them, or with `all` leaves them to their results. */
-void haul__spool_drop_results(haul__sources *sources, bool all);
+/* Between spool.c and span.c */
 
-void haul__spool_trim(haul__sources *sources);
-void haul__spool_clear(haul__contents *contents);
+typedef struct haul__spool_block {
+    haul__link link; /* among the store's, unless it is spilled */
+    haul__spool *spool;
+    uint64_t start, filled;
+    size_t reserved;  /* past `filled`, by a writer without the lock */
+    haul_bytes bytes; /* its room, aligned as the offsets are; zeroed if it is spilled */
+    bool may_lend;
+} haul__spool_block;
+
+/* The block that holds this byte, or NULL. */
+haul__spool_block *haul__spool_block_at(const haul__spool *spool, uint64_t position);
 
 #endif

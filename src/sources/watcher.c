@@ -147,12 +147,12 @@ static bool is_at_or_below(const char *a, const char *b) {
 static bool forget_bundles(haul__sources *sources, const char *locator) {
     bool any = false;
     for (haul__bundle *bundle = sources->bundles; bundle; bundle = bundle->next) {
-        if (bundle->release_index || (bundle->port->protocol.remote && !bundle->source->is_watched) ||
+        if (bundle->release || bundle->segment || (bundle->port->protocol.remote && !bundle->source->is_watched) ||
             (locator && !is_at_or_below(bundle->locator, locator)))
             continue;
         any = true;
         bundle->failed_time = 0;
-        bundle->must_stream = !bundle->port->protocol.open || bundle->download;
+        bundle->must_stream = !bundle->port->protocol.open || haul__bundle_is_downloading(bundle);
         haul__bundle_forget(bundle);
     }
     return any;

@@ -15,6 +15,20 @@ level level_make(site *t, size_t count, size_t size) {
     return files;
 }
 
+void level_change(site *t, const level *files, size_t index, uint64_t seed) {
+    blob bytes = files->bytes[index] = scratch_random(t->s, seed, files->bytes[index].size);
+    scratch_write(t->s, scratch_format(t->s, "level/%s", files->names[index]), bytes.data, bytes.size);
+}
+
+level level_make_noise(site *t, size_t count, size_t size) {
+    level files = level_make(t, count, 0);
+    for (size_t i = 0; i < count; i++) {
+        files.bytes[i].size = size;
+        level_change(t, &files, i, i);
+    }
+    return files;
+}
+
 void level_put_loose(site *t, const level *files) {
     for (size_t i = 0; i < files->count; i++)
         site_put(t, files->names[i], files->bytes[i]);

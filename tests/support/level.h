@@ -17,6 +17,12 @@ typedef enum packaging { STOCK_TAR, OUR_TAR, OUR_TAR_ZST, RELEASE, PACKAGINGS } 
 /* Writes files that compress into the folder "level". */
 level level_make(site *t, size_t count, size_t size);
 
+/* The same, with bytes that do not. */
+level level_make_noise(site *t, size_t count, size_t size);
+
+/* Gives one file other bytes of that kind. */
+void level_change(site *t, const level *files, size_t index, uint64_t seed);
+
 /* Copies the files into "www". */
 void level_put_loose(site *t, const level *files);
 
