@@ -180,8 +180,10 @@ bool haul__cache_create(haul__cache *cache, const haul__origin *origin, haul__ca
 
 bool haul__cache_write(haul__cache *cache, haul__os_file file, uint64_t offset, const void *data, size_t size,
                        haul_error *error) {
+    bool ok = haul__os_write_at(file, offset, data, size, cache->root, error);
+    /* Afterwards, since a survey replaces the total with what it finds. */
     haul__cache_count(cache, size);
-    return haul__os_write_at(file, offset, data, size, cache->root, error);
+    return ok;
 }
 
 void haul__cache_remove(const haul__cache *cache, const haul__origin *origin, haul__cache_name name) {
