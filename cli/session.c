@@ -164,6 +164,8 @@ void session_check_bundle(const session *self) {
 }
 
 void session_close(session *self) {
+    if (self->store && haul_is_offline(self->store))
+        say("offline: the server gave no answer that could be used, so the cache stood in for it");
     haul_close(self->store);
     string_list_free(&self->locators);
     string_list_free(&self->allow);

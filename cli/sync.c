@@ -66,6 +66,9 @@ static int run(arguments *args) {
 
     haul_error error;
     int status = session_open(&self.from, self.from.from, &error) ? sync_store(&self) : say_error(&error);
+    /* The failure has said all about a server that is gone. */
+    haul_close(self.from.store);
+    self.from.store = NULL;
     session_close(&self.from);
     return status;
 }

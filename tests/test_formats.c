@@ -1,7 +1,8 @@
 /* What a release wrote must open in every later one, so these files are never packed again. */
 #include "support/check.h"
+#include "support/process.h"
 
-#include <haul/haul.h>
+#include <haul/protocol.h>
 
 #include <stdio.h>
 #include <string.h>
@@ -16,9 +17,9 @@ static void assert_reads(haul_store *store, const char *locator, const void *exp
     haul_bytes_release(&bytes);
 }
 
-static void assert_whole(const char *source, bool has_large, haul_bundle_chooser use_bundle) {
+static void assert_whole(const char *source, bool has_large, const haul_options *options) {
     haul_error error;
-    haul_store *store = haul_open(source, &(haul_options){.use_bundle = use_bundle}, &error);
+    haul_store *store = haul_open(source, options, &error);
     if (!store)
         fail_msg("%s", error.message);
     haul_listing listing;
@@ -49,10 +50,28 @@ static void format_1_opens_whole(void **state) {
     assert_whole(HAUL_FIXTURES_DIR "/format-1/lone.tar.zst", true, NULL);
     assert_whole(HAUL_FIXTURES_DIR "/format-1/lone.tar", false, NULL);
     assert_whole(HAUL_FIXTURES_DIR "/format-1/stored", false, NULL);
-    assert_whole(HAUL_FIXTURES_DIR "/format-1/stored", false, HAUL_BUNDLE_NEVER);
+    assert_whole(HAUL_FIXTURES_DIR "/format-1/stored", false, &(haul_options){.use_bundle = HAUL_BUNDLE_NEVER});
+}
+
+static void be_unreachable(void *user, haul_request *request) {
+    (void)user;
+    haul_request_unreachable(request, &(haul_error){HAUL_ERROR_NETWORK, "no link"});
+}
+
+/* The release above, synced from cdn://game.test/release. */
+static void a_synced_cache_of_layout_1_opens_whole(void **state) {
+    scratch *s = *state;
+    process_must(s, ARGV("cp", "-R", HAUL_FIXTURES_DIR "/synced-1", "cache"), NULL);
+    haul_protocol protocol = {.scheme = "cdn", .remote = true, .start = be_unreachable};
+    assert_whole("cdn://game.test/release", true,
+                 &(haul_options){.protocols = &protocol,
+                                 .protocol_count = 1,
+                                 .retries = HAUL_NO_RETRIES,
+                                 .cache_dir = scratch_path(s, "cache")});
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(format_1_opens_whole)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(format_1_opens_whole),
+                                       scratch_test(a_synced_cache_of_layout_1_opens_whole)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -161,7 +161,7 @@ static void an_archive_that_changes_between_ranges_is_never_mixed(void **state) 
         for (size_t i = 0; i < FILES; i++)
             level_change(t, &files, i, 1000 * (kind + 1) + i);
         publish(t, kind);
-        /* The head is at hand, and of a zip any file may lie in it; so may no two of these runs. */
+        /* What lies in the head that is at hand may load as it was, until the next range shows the change. */
         haul_group group = level_load(t, &files, NULL);
         assert_int_equal(haul_group_wait(t->store, group, PATIENCE_MS), HAUL_READY);
         for (size_t i = 0; i < FILES; i += 7)
@@ -184,6 +184,40 @@ static void a_long_index_is_read_by_pages(void **state) {
     haul_listing_release(&listing);
     site_open(t, site_url(t, "level.tar"), NULL);
     expect_level(t, &files, level_load(t, &files, NULL));
+}
+
+static void an_archive_is_cached_by_its_ranges(void **state) {
+    site *t = *state;
+    level files = level_make_noise(t, FILES, SIZE);
+    const haul_options cached = {.cache_dir = scratch_path(t->s, "cache")};
+    for (form kind = LONE_ZST; kind <= ZIP; kind += 2) {
+        const char *source = publish(t, kind);
+        for (int run = 0; run < 3; run++) {
+            server_set_down(t->web, run == 2);
+            server_counts before = server_count(t->web);
+            site_open(t, source, &cached);
+            expect_read(t, files.names[100], files.bytes[100]);
+            expect_bytes(t, site_load(t, files.names[200]), files.bytes[200]);
+            assert_int_equal(haul_is_offline(t->store), run == 2);
+            assert_in_range(since(t, before).body_bytes, 0, run ? 0 : 1000000);
+            assert_true(!run || since(t, before).requests == (run == 1));
+        }
+        server_set_down(t->web, false);
+    }
+}
+
+static void bytes_that_were_damaged_on_their_way_do_not_stay_cached(void **state) {
+    site *t = *state;
+    level files = level_make_noise(t, 3, SIZE);
+    const haul_options cached = {.cache_dir = scratch_path(t->s, "cache")};
+    const char *source = publish(t, LONE);
+    blob damaged = scratch_read(t->s, "www/level.tar");
+    damaged.data[damaged.size / 2] ^= 1;
+    server_script(t->web, "level.tar", {.body = damaged, .tag = "\"1\""}, {.tag = "\"1\"", .forever = true});
+    site_open(t, source, &cached);
+    expect_read_failure(t, files.names[1], HAUL_ERROR_CORRUPT);
+    site_open(t, source, &cached);
+    expect_read(t, files.names[1], files.bytes[1]);
 }
 
 static void a_url_is_an_archive_by_its_content(void **state) {
@@ -217,6 +251,8 @@ int main(void) {
         site_test(servers_without_ranges_or_versions_still_work),
         site_test(an_archive_that_changes_between_ranges_is_never_mixed),
         site_test(a_long_index_is_read_by_pages),
+        site_test(an_archive_is_cached_by_its_ranges),
+        site_test(bytes_that_were_damaged_on_their_way_do_not_stay_cached),
         site_test(a_url_is_an_archive_by_its_content),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -140,13 +140,17 @@ static void an_update_costs_what_changed_wherever_the_rest_moved(void **state) {
     assert_int_equal(sync_tag(t, NULL), 2 * SIZE);
     expect_offline(t, &files);
 
-    /* Loading has the same thrift. */
+    /* Loading has the same thrift, and leaves the synced release to serve offline. */ level synced =
+        copy_of(t, &files);
     level_change(t, &files, 20, 779);
     publish(t);
     size_t before = bytes_sent(t);
     reopen(t);
     expect_level(t, &files, level_load(t, &files, NULL));
     assert_in_range(bytes_sent(t) - before, SIZE, 5 * SIZE);
+    expect_offline(t, &synced);
+    reopen(t);
+    assert_int_equal(sync_tag(t, NULL), 0);
     expect_offline(t, &files);
 }
 
@@ -208,8 +212,8 @@ static void a_running_game_hears_of_exactly_what_changed(void **state) {
         assert_true(haul_sync_status_of(sync).is_new_release);
         expect_read(t, files.names[7], before);
         haul_sync_confirm(sync);
-        int counts[HAUL_EVENT_REMOVED + 1] = {0}, total = 0;
-        for (int i = 0; i < 3; i++, total++) {
+        int counts[HAUL_EVENT_REMOVED + 1] = {0};
+        for (int i = 0; i < 3; i++) {
             haul_event event;
             run_until(t, haul_next_event(t->store, &event));
             counts[event.kind]++;

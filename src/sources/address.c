@@ -343,6 +343,11 @@ void haul__source_use_cache(const haul__source *source, haul__transfer *transfer
         transfer->cache_key = haul__response_key(transfer->locator, source->query);
 }
 
+void haul__source_drop_cached(const haul__source *source, const char *locator) {
+    if (source->sources->ports.cache)
+        haul__response_drop(source->sources->ports.cache, locator, haul__response_key(locator, source->query));
+}
+
 static bool parse_path(const char *path, haul__location *location, haul_error *error) {
     char real[HAUL_LOCATOR_MAX];
     haul_locator parts;

@@ -35,6 +35,9 @@ bool haul__source_locator(const haul__source *source, haul_span path, char *out,
 /* Sends a transfer of the Source's through the response cache, if there is one and the Protocol is remote. */
 void haul__source_use_cache(const haul__source *source, haul__transfer *transfer);
 
+/* For a copy that turned out corrupt. */
+void haul__source_drop_cached(const haul__source *source, const char *locator);
+
 static inline haul_span haul__address_request(const haul__address *address) {
     return (haul_span){address->key + address->path_at, address->fragment_at - address->path_at};
 }

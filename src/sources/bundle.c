@@ -1,6 +1,7 @@
 #include "sources/bundle.h"
 
 #include "base/error.h"
+#include "sources/address.h"
 #include "sources/download.h"
 #include "sources/ranges.h"
 
@@ -186,6 +187,14 @@ void haul__bundle_forget(haul__bundle *bundle) {
     haul__jobs_wake(haul__bundle_scheduler(bundle), &bundle->unplanned);
     for (size_t i = 0; i < HAUL__COUNT(bundle->downloads, void *); i++)
         haul__download_wake(HAUL__ITEMS(bundle->downloads, haul__download *)[i]);
+}
+
+void haul__bundle_drop_cached_copy(const haul__bundle *bundle) {
+    if (!bundle->port->protocol.remote)
+        return;
+    haul__unlock(haul__bundle_scheduler(bundle));
+    haul__source_drop_cached(bundle->source, bundle->locator);
+    haul__lock(haul__bundle_scheduler(bundle));
 }
 
 haul__step haul__ticket_start_over(haul__ticket *ticket, haul_error *error) {

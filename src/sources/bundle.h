@@ -94,6 +94,8 @@ void haul__bundle_linger(haul__bundle *bundle);
 void haul__bundle_fail(haul__bundle *bundle, const haul_error *error);
 /* Drops the contents, and sends every ticket back to its start. */
 void haul__bundle_forget(haul__bundle *bundle);
+/* Its bytes turned out corrupt, so a later try must not get the cache's copy of them. It drops the lock. */
+void haul__bundle_drop_cached_copy(const haul__bundle *bundle);
 /* Frees a transient one that nothing uses any more. */
 void haul__bundle_review(haul__bundle *bundle);
 

@@ -135,6 +135,7 @@ static haul__step read_zip_names(haul__ticket *ticket, haul_error *error) {
     haul__bundle_fail(ticket->bundle, error);
     if (ticket->bundle->contents == contents)
         haul__bundle_forget(ticket->bundle);
+    haul__bundle_drop_cached_copy(ticket->bundle);
     return HAUL__STEP_FAILED;
 }
 

@@ -141,5 +141,7 @@ haul__step haul__bundle_read(haul__ticket *ticket, haul_bytes *bytes, haul_error
     }
     if (error->code != HAUL_ERROR_MEMORY)
         contents->corrupt_name = haul__ticket_name_hash(ticket);
+    if (error->code == HAUL_ERROR_CORRUPT)
+        haul__bundle_drop_cached_copy(ticket->bundle);
     return HAUL__STEP_FAILED;
 }

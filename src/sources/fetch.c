@@ -265,9 +265,8 @@ static progress finish_loose(haul__fetch *fetch) {
     bool matches = entry.size == medium.size && haul__extract(&extraction, &entry, &verified, NULL);
     haul_bytes_release(&verified);
     char locator[HAUL_LOCATOR_MAX];
-    haul__cache *cache = fetch->source->sources->ports.cache;
-    if (!matches && cache && loose_locator(fetch, locator, NULL))
-        haul__response_drop(cache, locator, haul__response_key(locator, fetch->source->query));
+    if (!matches && loose_locator(fetch, locator, NULL))
+        haul__source_drop_cached(fetch->source, locator);
     haul__lock(scheduler_of(fetch));
     fetch->loose.hash = entry.hash;
     if (matches)

@@ -113,8 +113,8 @@ static bool open_index_at_hand(haul__reading *self) {
     return ok;
 }
 
-/* Makes the draft of a saved catalog, if the cache has its index and, with `scope`, all that lies in that. */
-static bool revive(haul__reading *self, const haul_bytes *text, const haul__scope *scope) {
+/* Makes the draft of a saved catalog, if the cache has its index. */
+static bool revive(haul__reading *self, const haul_bytes *text) {
     haul__scheduler *scheduler = sources_of(self)->scheduler;
     haul_error error;
     clear_draft(self);
@@ -122,10 +122,10 @@ static bool revive(haul__reading *self, const haul_bytes *text, const haul__scop
     bool ok = text->owner &&
               (!text->size || (parse(self, text, &error) && (!self->draft->catalog.index || open_index_at_hand(self))));
     haul__lock(scheduler);
-    return ok && complete_draft(self, &error) && (!scope || haul__scope_is_cached(self->source, self->draft, scope));
+    return ok && complete_draft(self, &error);
 }
 
-/* The server gave no catalog. The one seen last serves, unless that would break up a release that was synced. */
+/* The server gave no catalog. A release that was synced is whole, so it goes before one that was only seen. */
 static bool fall_back(haul__reading *self) {
     haul__sources *sources = sources_of(self);
     haul_bytes last = {0}, synced = {0};
@@ -134,9 +134,7 @@ static bool fall_back(haul__reading *self) {
     haul__saved_catalog_get(self->source, &last);
     haul__saved_sync_get(self->source, &scope, &synced);
     haul__lock(sources->scheduler);
-    bool is_other = last.size != synced.size || (last.size && memcmp(last.data, synced.data, last.size) != 0);
-    bool ok = (synced.owner && is_other && last.size && revive(self, &last, &scope)) || revive(self, &synced, NULL) ||
-              revive(self, &last, NULL);
+    bool ok = revive(self, &synced) || revive(self, &last);
     haul_bytes_release(&last);
     haul_bytes_release(&synced);
     haul__scope_free(sources->allocator, &scope);

@@ -93,8 +93,6 @@ bool haul__saved_sync_put(const haul__source *source, const haul__edition *editi
                        error);
     haul_bytes_release(&saved_index);
     haul__buffer_free(allocator, &pin);
-    /* The pin is the truth, and this only keeps an older catalog from being tried before it. */
-    if (ok)
-        haul__saved_catalog_put(source, &edition->text, NULL);
+
     return ok;
 }

@@ -144,15 +144,3 @@ bool haul__scope_pieces(const haul_allocator *allocator, haul__edition *edition,
     haul__arena_free(allocator, &self.arena);
     return ok;
 }
-
-bool haul__scope_is_cached(haul__source *source, haul__edition *edition, const haul__scope *scope) {
-    haul__sources *sources = source->sources;
-    haul__piece_table wanted = {0};
-    haul__unlock(sources->scheduler);
-    bool ok = edition->has_layout && haul__scope_pieces(sources->allocator, edition, scope, &wanted, &(haul_error){0});
-    haul__lock(sources->scheduler);
-    for (size_t i = 0; ok && i < haul__piece_count(&wanted); i++)
-        ok = haul__pieces_has(source->pieces, haul__piece_at(&wanted, i)->hash);
-    haul__piece_table_free(sources->allocator, &wanted);
-    return ok;
-}

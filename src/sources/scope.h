@@ -19,7 +19,4 @@ void haul__scope_free(const haul_allocator *allocator, haul__scope *scope);
 bool haul__scope_pieces(const haul_allocator *allocator, haul__edition *edition, const haul__scope *scope,
                         haul__piece_table *pieces, haul_error *error);
 
-/* It drops the lock. */
-bool haul__scope_is_cached(haul__source *source, haul__edition *edition, const haul__scope *scope);
-
 #endif
