@@ -1,5 +1,6 @@
 /* Whatever happens to the cache costs a download, and never a wrong byte. */
 #include "support/heap.h"
+#include "support/level.h"
 #include "support/pull.h"
 #include "test_cli.h"
 
@@ -49,6 +50,18 @@ static void a_damaged_copy_fails_offline(void **state) {
     scratch_write(t->s, only_copy(t), file.data, file.size);
     server_set_down(t->web, true);
     expect_read_failure(t, site_url(t, "a.bin"), HAUL_ERROR_NETWORK);
+}
+
+static void a_wrong_file_of_a_release_is_not_kept(void **state) {
+    site *t = *state;
+    level files = level_make(t, 1, SIZE);
+    level_pack(t, "www", &(haul_pack_options){.loose = true});
+    server_script(t->web, "loose/*", {.body = scratch_random(t->s, 9, files.bytes[0].size)});
+    site_open(t, NULL, &(haul_options){.cache_dir = scratch_path(t->s, "cache"), .use_bundle = HAUL_BUNDLE_NEVER});
+    expect_read_failure(t, files.names[0], HAUL_ERROR_CORRUPT);
+    for (int i = 0; i < 2; i++)
+        expect_read(t, files.names[0], files.bytes[0]);
+    assert_int_equal(server_requests(t->web, "loose/*"), 2);
 }
 
 static void a_cache_that_cannot_be_written_warns_once(void **state) {
@@ -175,6 +188,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         site_test(any_damaged_byte_costs_a_download),
         site_test(a_damaged_copy_fails_offline),
+        site_test(a_wrong_file_of_a_release_is_not_kept),
         site_test(a_cache_that_cannot_be_written_warns_once),
         site_test(the_limit_holds_and_a_larger_file_passes_by),
         site_test(every_allocation_may_fail),

@@ -321,7 +321,8 @@ static void be_unreachable(void *user, haul_request *request) {
 /* These files are never written again. */
 static void layout_1_opens_whole(void **state) {
     scratch *s = *state;
-    process_must(s, ARGV("cp", "-R", HAUL_FIXTURES_DIR "/cache-1", "cache"), NULL);
+    const char *fixture = HAUL_FIXTURES_DIR "/cache-1";
+    process_must(s, ARGV("cp", "-R", fixture, "cache"), NULL);
     haul__cache *cache = open_cache(s);
     haul_bytes bytes;
     assert_true(holds(haul__record_get(cache, &origin, "note", &bytes), &bytes, "a record", 8));

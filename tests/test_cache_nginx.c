@@ -94,7 +94,8 @@ static void many_downloads_need_few_files(void **state) {
     nginx peer = nginx_start(t->s, "www", "limit_rate 400k;");
     struct rlimit before;
     require(getrlimit(RLIMIT_NOFILE, &before) == 0);
-    require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){48, before.rlim_max}) == 0);
+    /* No lower, since libcurl polls one entry for each of its 64 requests, and poll refuses more than the limit. */
+    require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){66, before.rlim_max}) == 0);
     for (int run = 0; run < 2; run++) {
         haul_asset assets[FILES];
         open_on(t, &peer, peer.ca_file);

@@ -155,9 +155,11 @@ static bool take_outcome(haul__cached *self) {
         self->error.code = HAUL_OK;
     if (self->was_unreachable && may_serve_offline(self)) {
         self->error.code = HAUL_OK;
-        return self->is_trusted = transfer->ports->is_offline = true;
+        transfer->ports->is_offline = true;
+        return self->is_trusted = true;
     }
-    if (self->error.code == HAUL_ERROR_NOT_FOUND)
+    bool has_shrunk = self->error.code == HAUL_ERROR_TRUNCATED && self->has_begun && !self->was_unreachable;
+    if (self->error.code == HAUL_ERROR_NOT_FOUND || has_shrunk)
         drop_copy(self);
     if (self->error.code)
         return false;
