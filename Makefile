@@ -50,7 +50,12 @@ viewer: setup-sdl
 	build/release/viewer build/release/porter porter.gltf
 
 test: setup-test
-	$(call run_tests,test)
+	$(call run_tests,test,-DHAUL_BUILD_SDL_EXAMPLES=OFF)
+
+test-sdl: setup-sdl-test
+	$(call configure,test,-DHAUL_BUILD_TESTS=ON -DHAUL_BUILD_SDL_EXAMPLES=ON)
+	cmake --build build/test --parallel $(JOBS) --target sdl_tests
+	ctest --test-dir build/test --parallel $(JOBS) --output-on-failure --no-tests=error --tests-regex ^sdl_
 
 test-asan: setup-test
 	$(call run_tests,asan,$(SANITIZED) '-DHAUL_SANITIZE=address$(COMMA)undefined')

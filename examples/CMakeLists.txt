@@ -21,7 +21,15 @@ if(HAUL_BUILD_TESTS)
   set_tests_properties(examples PROPERTIES TIMEOUT 300)
 endif()
 
+# Its bundle is packed during the build, by a command that must run here.
+if(HAUL_BUILD_CLI AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
+  add_subdirectory(one_file)
+endif()
+
 if(HAUL_BUILD_SDL_EXAMPLES)
   find_package(SDL2 2.0.18 REQUIRED)
   add_subdirectory(viewer)
+  add_library(sdl_rwops STATIC sdl_rwops/rwops.c)
+  target_include_directories(sdl_rwops PUBLIC sdl_rwops)
+  target_link_libraries(sdl_rwops PUBLIC haul::haul SDL2::SDL2)
 endif()

@@ -10,6 +10,10 @@ function(haul_add_library target exported_name)
   if(WIN32 AND BUILD_SHARED_LIBS)
     target_compile_definitions(${target} PRIVATE HAUL_BUILDING_DLL INTERFACE HAUL_DLL)
   endif()
+  # So that a program's --gc-sections drops what it does not call.
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+    target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+  endif()
   # A static haul can then go into an engine that is itself a shared library.
   if(HAUL_PLATFORM STREQUAL posix AND NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE)
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)

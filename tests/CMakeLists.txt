@@ -29,3 +29,7 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT HAUL_COMMAND=${PROJECT_BINARY_DIR}/haul)
 endforeach()
+
+if(HAUL_BUILD_EXAMPLES AND HAUL_BUILD_SDL_EXAMPLES)
+  add_subdirectory(sdl)
+endif()

@@ -55,6 +55,12 @@ static const haul_gltf *file_of(const viewer *self) {
     return haul_get(self->store, self->file, &haul_type_gltf);
 }
 
+/* An alias keeps its last value when its target goes, as when the file is saved with no animation. */
+static const haul_gltf_animation *animation_of(const viewer *self) {
+    bool has_any = file_of(self) && file_of(self)->animation_count > 0;
+    return has_any ? haul_get(self->store, self->playing, &haul_type_gltf_animation) : NULL;
+}
+
 void viewer_switch_animation(viewer *self, int step) {
     const haul_gltf *file = file_of(self);
     if (!file || file->animation_count == 0)
@@ -102,7 +108,7 @@ void viewer_update(viewer *self, uint32_t budget_us, float seconds) {
 
     self->seconds += seconds;
     self->fade_left = fmaxf(0, self->fade_left - seconds);
-    const haul_gltf_animation *animation = haul_get(self->store, self->playing, &haul_type_gltf_animation);
+    const haul_gltf_animation *animation = animation_of(self);
     if (animation && animation->duration > 0)
         self->seconds = fmodf(self->seconds, animation->duration);
     model_pose(&self->model, animation, self->seconds, self->fade_left / fade_seconds);
@@ -118,7 +124,9 @@ static const char *problem_of(const viewer *self) {
     if (self->out_of_memory)
         return "out of memory";
     const haul_error *error = haul_error_of(self->store, self->file);
-    /* An upload that failed, or the image behind one that no longer loads. */
+    /* An image that no longer loads keeps its last value, so the file that depends on it is still ready. */
+    for (size_t i = 0; !error && file_of(self) && i < file_of(self)->image_count; i++)
+        error = haul_error_of(self->store, file_of(self)->images[i]);
     haul_asset upload;
     for (size_t i = 0; !error && (upload = haul_group_item(self->store, self->model.uploads, i)).generation; i++)
         error = haul_error_of(self->store, upload);
@@ -126,7 +134,7 @@ static const char *problem_of(const viewer *self) {
 }
 
 viewer_status viewer_status_of(const viewer *self) {
-    const haul_gltf_animation *animation = haul_get(self->store, self->playing, &haul_type_gltf_animation);
+    const haul_gltf_animation *animation = animation_of(self);
     haul_progress uploads = haul_group_progress(self->store, self->model.uploads);
     return (viewer_status){.loading = self->loading,
                            .fraction = self->fraction,
