@@ -8,6 +8,31 @@
 extern "C" {
 #endif
 
+/* Dependencies. The index records them, so that a file's are requested along with it. glTF's are found by haul. */
+
+/** One call of a finder. All of it is borrowed until that call returns. */
+typedef struct haul_finding {
+    const char *name; /* of the file, from the folder that is packed */
+    haul_bytes bytes;
+    void *user;        /* the finder's */
+    haul_error *error; /* for a finder that fails */
+} haul_finding;
+
+typedef struct haul_dependency_finder {
+    const haul_type *type;         /* of the loader that will ask for the dependencies. The index keeps its name */
+    const char *const *extensions; /* without the dot, ending with NULL */
+    /* Calls haul_finding_add for what that loader will ask for. False ends packing. Thread: the calling one. */
+    bool (*find)(haul_finding *finding);
+    void *user;
+} haul_dependency_finder;
+
+/** Records that the loader will pass `reference` and `type` to haul_loading_depend, _need or _redirect: with a NULL
+ *  `fragment` whatever is asked of the file, with "" only for the whole file, and otherwise for the whole file and for
+ *  the Fragment or alias of that name. Call it again for further Fragments. References that lead out of the folder are
+ *  passed over. If it fails, the error is set: return false. */
+HAUL_API bool haul_finding_add(haul_finding *finding, const char *reference, const haul_type *type,
+                               const char *fragment);
+
 typedef struct haul_pack_options {
     bool store;           /* leave a release's bundles uncompressed */
     bool loose;           /* a release also carries each file on its own */
@@ -25,6 +50,9 @@ typedef struct haul_pack_options {
     /* Once the new release is in place, remove the files that haul wrote for earlier ones and that it does not use.
      * Players who are still on those releases can then download no more of them. */
     bool prune;
+
+    const haul_dependency_finder *finders; /* for the program's own formats. The last that claims a file is used */
+    size_t finder_count;
 } haul_pack_options;
 
 typedef struct haul_pack_result {

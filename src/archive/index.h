@@ -7,6 +7,8 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
+#include <haul/locator.h>
+
 #include <stdatomic.h>
 
 #define HAUL__INDEX_NAME ".haul-index"
@@ -17,13 +19,14 @@
 /* An index's flags. */
 enum { HAUL__INDEX_FRAMED = 1, HAUL__INDEX_HAS_LOOSE = 2 };
 
-/* An entry's flags. Only the first two are written. */
+/* An entry's flags. The first two and the last are written. */
 enum {
     HAUL__ENTRY_FRAMED = 1,
     HAUL__ENTRY_REPEATS = 2,
     HAUL__ENTRY_UNHASHED = 4, /* it is in no index; the next two come only with this */
     HAUL__ENTRY_SPARSE = 8,
-    HAUL__ENTRY_ZIP = 16 /* `offset` is that of its local header, and `inner` its name's mark */
+    HAUL__ENTRY_ZIP = 16,    /* `offset` is that of its local header, and `inner` its name's mark */
+    HAUL__ENTRY_DEPENDS = 32 /* the index lists its dependencies */
 };
 
 typedef struct haul__entry {
@@ -70,6 +73,8 @@ typedef enum haul__section_kind {
     HAUL__SECTION_CHUNKS,
     HAUL__SECTION_BUNDLES,
     HAUL__SECTION_NAMES,
+    HAUL__SECTION_DEPENDENTS, /* this and the next are left out where nothing has dependencies */
+    HAUL__SECTION_DEPENDENCIES,
     HAUL__SECTION_COUNT
 } haul__section_kind;
 
@@ -133,6 +138,8 @@ bool haul__index_entry(const haul__index_reader *reader, uint32_t number, haul__
 bool haul__index_chunk(const haul__index_reader *reader, uint64_t number, haul__chunk *chunk);
 /* The piece of an entry that holds its byte `at`: the entry itself, or past HAUL__CHUNK one chunk as an entry. */
 bool haul__entry_piece(const haul__index_reader *reader, const haul__entry *entry, uint64_t at, haul__entry *piece);
+/* Replaces `out` with the list of a name's first entry, for archive/dependencies.h; with nothing if it has none. */
+bool haul__index_dependencies(const haul__index_reader *reader, uint32_t number, haul__buffer *out);
 /* Reads and checks every page, so that nothing needs the medium afterwards. */
 bool haul__index_load(const haul__index_reader *reader);
 bool haul__index_bundle(const haul__index_reader *reader, uint32_t number, char *name, char *file, uint64_t *size);
@@ -146,6 +153,7 @@ typedef struct haul__index_item {
     const char *name;
     haul__entry entry;   /* the writer sets HAUL__ENTRY_REPEATS and the number of the first chunk */
     haul__chunk *chunks; /* past HAUL__CHUNK */
+    haul_span dependencies;
 } haul__index_item;
 
 typedef struct haul__index_bundle_item {
@@ -162,7 +170,7 @@ typedef struct haul__index_plan {
     uint64_t archive_size;
 } haul__index_plan;
 
-/* Replaces `out` with the index, a multiple of 512 bytes. Its size depends only on names and sizes. */
+/* Replaces `out` with the index, a multiple of 512 bytes. Its size depends on no offset and no hash. */
 bool haul__index_write(const haul_allocator *allocator, const haul__index_plan *plan, haul__buffer *out, haul__hash *id,
                        haul_error *error);
 

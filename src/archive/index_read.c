@@ -186,7 +186,8 @@ static void read_record(const uint8_t *record, haul__entry *entry) {
     memcpy(&entry->hash, record + HAUL__RECORD_HASH, sizeof entry->hash);
     entry->inner = haul__get32(record + HAUL__RECORD_INNER);
     entry->bundle = haul__get32(record + HAUL__RECORD_BUNDLE);
-    entry->flags = haul__get32(record + HAUL__RECORD_FLAGS) & (HAUL__ENTRY_FRAMED | HAUL__ENTRY_REPEATS);
+    entry->flags =
+        haul__get32(record + HAUL__RECORD_FLAGS) & (HAUL__ENTRY_FRAMED | HAUL__ENTRY_REPEATS | HAUL__ENTRY_DEPENDS);
 }
 
 bool haul__index_entry(const haul__index_reader *reader, uint32_t number, haul__entry *entry, char *name) {
@@ -326,6 +327,40 @@ bool haul__entry_piece(const haul__index_reader *reader, const haul__entry *entr
         found.inner = 0;
     }
     *piece = found;
+    return true;
+}
+
+/* Page by page, so that memory grows only with bytes that are really there. */
+static bool append_dependencies(const haul__index_reader *reader, uint64_t start, size_t length, haul__buffer *out) {
+    while (out->size < length) {
+        uint8_t spare[HAUL__PAGE];
+        size_t count = HAUL__MIN(length - out->size, sizeof spare);
+        const uint8_t *text = row(reader, HAUL__SECTION_DEPENDENCIES, start + out->size, count, spare);
+        if (!text)
+            return false;
+        if (!haul__buffer_append(reader->index->allocator, out, text, count))
+            return haul__fail_memory(reader->error);
+    }
+    return !length || !out->data[length - 1] || fail_corrupt(reader);
+}
+
+bool haul__index_dependencies(const haul__index_reader *reader, uint32_t number, haul__buffer *out) {
+    out->size = 0;
+    for (uint32_t low = 0, high = reader->index->sections[HAUL__SECTION_DEPENDENTS].count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        uint8_t spare[HAUL__DEPENDENT_STRIDE];
+        const uint8_t *fields = row(reader, HAUL__SECTION_DEPENDENTS, middle, sizeof spare, spare);
+        if (!fields)
+            return false;
+        uint32_t entry = haul__get32(fields + HAUL__DEPENDENT_ENTRY);
+        if (entry == number)
+            return append_dependencies(reader, haul__get32(fields + HAUL__DEPENDENT_LIST),
+                                       haul__get32(fields + HAUL__DEPENDENT_LENGTH), out);
+        if (entry < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
     return true;
 }
 

@@ -6,14 +6,15 @@
 #include "base/error.h"
 #include "base/names.h"
 
-static const uint32_t strides[HAUL__SECTION_COUNT] = {HAUL__RECORD_STRIDE, HAUL__SLOT_STRIDE, HAUL__CHUNK_STRIDE,
-                                                      HAUL__BUNDLE_STRIDE, 1};
+static const uint32_t strides[HAUL__SECTION_COUNT] = {
+    HAUL__RECORD_STRIDE, HAUL__SLOT_STRIDE, HAUL__CHUNK_STRIDE, HAUL__BUNDLE_STRIDE, 1, HAUL__DEPENDENT_STRIDE, 1};
 
 typedef struct writer {
     const haul__index_plan *plan;
     uint64_t counts[HAUL__SECTION_COUNT];
     uint8_t *sections[HAUL__SECTION_COUNT];
-    uint32_t names_used, chunks_used;
+    uint32_t names_used, chunks_used, dependents_used, dependencies_used;
+    size_t section_count;
 } writer;
 
 static size_t folder_length(const char *name) {
@@ -39,7 +40,11 @@ static void count_rows(writer *self) {
         const char *name = plan->items[i].name;
         self->counts[HAUL__SECTION_CHUNKS] += haul__chunk_count(plan->items[i].entry.size);
         self->counts[HAUL__SECTION_NAMES] += strlen(repeats_folder(plan, i) ? haul__name_leaf(name) : name);
+        size_t list = repeats_name(plan, i) ? 0 : plan->items[i].dependencies.length;
+        self->counts[HAUL__SECTION_DEPENDENTS] += list != 0;
+        self->counts[HAUL__SECTION_DEPENDENCIES] += list;
     }
+    self->section_count = self->counts[HAUL__SECTION_DEPENDENTS] ? HAUL__SECTION_COUNT : HAUL__SECTION_DEPENDENTS;
     for (size_t i = 0; i < plan->bundle_count; i++)
         self->counts[HAUL__SECTION_NAMES] += strlen(plan->bundles[i].name) + strlen(plan->bundles[i].file);
 }
@@ -60,6 +65,17 @@ static void put_slot(writer *self, size_t number) {
     haul__put(self->sections[HAUL__SECTION_SLOTS] + slot * HAUL__SLOT_STRIDE, 4, number + 1);
 }
 
+static void put_dependencies(writer *self, size_t number) {
+    haul_span list = self->plan->items[number].dependencies;
+    uint8_t *fields =
+        self->sections[HAUL__SECTION_DEPENDENTS] + (size_t)self->dependents_used++ * HAUL__DEPENDENT_STRIDE;
+    haul__put(fields + HAUL__DEPENDENT_ENTRY, 4, number);
+    haul__put(fields + HAUL__DEPENDENT_LIST, 4, self->dependencies_used);
+    haul__put(fields + HAUL__DEPENDENT_LENGTH, 4, list.length);
+    memcpy(self->sections[HAUL__SECTION_DEPENDENCIES] + self->dependencies_used, list.text, list.length);
+    self->dependencies_used += (uint32_t)list.length;
+}
+
 static void put_entry(writer *self, size_t number) {
     const haul__index_item *item = &self->plan->items[number];
     const haul__entry *entry = &item->entry;
@@ -72,7 +88,8 @@ static void put_entry(writer *self, size_t number) {
     haul__put(record + HAUL__RECORD_INNER, 4, chunk_count ? self->chunks_used : entry->inner);
     haul__put(record + HAUL__RECORD_BUNDLE, 4, entry->bundle);
     haul__put(record + HAUL__RECORD_FLAGS, 4,
-              entry->flags | (repeats_name(self->plan, number + 1) ? HAUL__ENTRY_REPEATS : 0));
+              (entry->flags & HAUL__ENTRY_FRAMED) | (repeats_name(self->plan, number + 1) ? HAUL__ENTRY_REPEATS : 0) |
+                  (item->dependencies.length ? HAUL__ENTRY_DEPENDS : 0));
 
     size_t folder = folder_length(item->name);
     if (repeats_folder(self->plan, number)) {
@@ -85,6 +102,8 @@ static void put_entry(writer *self, size_t number) {
              strlen(item->name + folder));
     if (!repeats_name(self->plan, number))
         put_slot(self, number);
+    if (!repeats_name(self->plan, number) && item->dependencies.length)
+        put_dependencies(self, number);
 
     for (size_t i = 0; i < chunk_count; i++) {
         uint8_t *fields = self->sections[HAUL__SECTION_CHUNKS] + (size_t)self->chunks_used++ * HAUL__CHUNK_STRIDE;
@@ -107,9 +126,11 @@ static void put_header(writer *self, uint8_t *payload) {
     haul__put(payload + HAUL__HEADER_VERSION, 4, HAUL__INDEX_VERSION);
     haul__put(payload + HAUL__HEADER_FLAGS, 4, self->plan->flags);
     haul__put(payload + HAUL__HEADER_ARCHIVE_SIZE, 8, self->plan->archive_size);
-    haul__put(payload + HAUL__HEADER_SECTIONS, 4, HAUL__SECTION_COUNT);
-    size_t offset = HAUL__HEADER_SIZE + HAUL__SECTION_COUNT * HAUL__SECTION_SIZE;
-    for (size_t kind = 0; kind < HAUL__SECTION_COUNT; kind++) {
+    haul__put(payload + HAUL__HEADER_SECTIONS, 4, self->section_count);
+    size_t offset = HAUL__HEADER_SIZE + self->section_count * HAUL__SECTION_SIZE;
+    /* Dependencies go first, so that a download which has brought a name has brought its list. */
+    for (size_t place = 0; place < self->section_count; place++) {
+        size_t kind = (place + HAUL__SECTION_DEPENDENTS) % self->section_count;
         const uint64_t fields[] = {kind, strides[kind], offset, self->counts[kind]};
         for (size_t i = 0; i < 4; i++)
             haul__put(payload + HAUL__HEADER_SIZE + kind * HAUL__SECTION_SIZE + 4 * i, 4, fields[i]);
@@ -132,7 +153,7 @@ bool haul__index_write(const haul_allocator *allocator, const haul__index_plan *
                        haul_error *error) {
     writer self = {.plan = plan};
     count_rows(&self);
-    uint64_t payload = HAUL__HEADER_SIZE + HAUL__SECTION_COUNT * HAUL__SECTION_SIZE;
+    uint64_t payload = HAUL__HEADER_SIZE + self.section_count * HAUL__SECTION_SIZE;
     for (size_t kind = 0; kind < HAUL__SECTION_COUNT; kind++)
         payload += self.counts[kind] * strides[kind];
     uint64_t page_count = (payload - 1) / HAUL__PAGE_PAYLOAD + 1, size = payload + page_count * HAUL__PAGE_CHECK;

@@ -227,6 +227,8 @@ void haul__asset_release(haul_store *store, haul__asset *asset) {
     if (asset->held)
         haul__bundle_drop(asset->held);
     asset->held = NULL;
+    if (asset->expects)
+        haul__tell(store, asset, HAUL__NEWS_TOUCHED);
     haul__asset_shelve(store, asset, HAUL__UNUSED);
 }
 

@@ -303,6 +303,8 @@ static void process(haul_store *store, haul__asset *asset, unsigned news) {
     bool has_new_state = state != asset->state, is_busy = haul__is_busy(asset);
     if (has_new_state)
         haul__asset_set_state(asset, state);
+    if (asset->expects)
+        haul__expectation_review(store, asset, news);
     tell_program(store, asset, news, has_new_state);
     bool concerns_others =
         has_new_state || is_busy != asset->was_busy ||

@@ -179,10 +179,14 @@ static void on_fetched(void *owner, const haul__fetched *fetched) {
 }
 
 static void on_progress(void *owner, uint64_t size, uint64_t arrived) {
-    const haul__load *load = owner;
-    do
-        report_progress(load->store, load->asset, size, arrived);
-    while ((load = load->sharer) != owner);
+    haul__load *load = owner;
+    haul_store *store = load->store;
+    do {
+        report_progress(store, load->asset, size, arrived);
+        if (!arrived)
+            haul__expect_from_fetch(load);
+    } while ((load = load->sharer) != owner);
+    haul__settle(store);
 }
 
 /* What a sibling knows of the External, unless that is about to be outdated. */
@@ -209,6 +213,8 @@ static bool share(haul__load *load, haul__hash known, uint32_t served_by) {
             load->sharer = theirs->sharer;
             theirs->sharer = load;
             haul__fetch_raise(load->fetch, asset->priority);
+            if (!load->fetch->is_running)
+                haul__expect_from_fetch(load);
             return true;
         }
         if (theirs->bytes.owner && !served_by) {
@@ -257,8 +263,10 @@ static bool start_derived(haul__load *load, const haul__address *address) {
     const haul_type *type = !is_part      ? entry->loader.input
                             : is_fragment ? haul__document_type(load->store, asset->type, asset->key)
                                           : asset->type;
-    if (link_to(load, locator, type, is_part, is_part ? HAUL__EDGE_PART_OF : HAUL__EDGE_NEEDS))
+    if (link_to(load, locator, type, is_part, is_part ? HAUL__EDGE_PART_OF : HAUL__EDGE_NEEDS)) {
         await_inputs(load);
+        haul__expect_from_input(load->store, asset);
+    }
     return true;
 }
 

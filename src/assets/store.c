@@ -64,6 +64,7 @@ haul_store *haul_open_bare(const char *source, const haul_options *options, haul
 }
 
 static void release_everything(haul_store *store) {
+    haul__expectations_close(store);
     haul__groups_close(store);
     for (uint32_t number = 1; number <= store->slots.used; number++) {
         const haul__slot *slot = haul__slot_at(&store->slots, number);

@@ -159,6 +159,7 @@ struct haul__asset {
     unsigned is_doubted : 1; /* nobody holds it, and its bytes may no longer be those that others were built from */
     unsigned may_have_changed : 1; /* the doubt is of more than a new mount */
     unsigned never_bundles : 1, was_busy : 1, is_held : 1, is_modified : 1;
+    unsigned expects : 1; /* it is among the store's expectations */
 
     /* Only the owner's thread changes these two, so it reads them without the lock. */
     haul__load *shown;  /* whose value haul_get gives: its own, or that at the end of its chain */
@@ -195,6 +196,7 @@ struct haul_store {
     haul__slots slots, groups;
     haul__map assets;
     haul__map instructed; /* the Assets with an instructor, by their External */
+    haul__map expectations;
     haul__list shelves[HAUL__SHELF_COUNT];
     haul__asset *first_with_news, *last_with_news;
     haul__slot *retired; /* invalid, with nothing left to tell */
@@ -207,7 +209,7 @@ struct haul_store {
     /* A callback made by a callback waits for the next round, so that an update always ends. */
     haul__queue deferred;
     uint64_t round;
-    int callback_depth;
+    int callback_depth, expecting_depth;
     haul__queue replacements; /* finished reloads, which only haul_update may deliver */
     bool is_closing, is_settling, sweeping_took_all;
     bool has_aliases; /* the program has made one at some time */
@@ -284,6 +286,15 @@ void haul__asset_let_go(haul_store *store, haul__asset *asset);
 /* ghosts.c. A ghost is the result, with no value, of an Asset that something was built from and nobody holds. */
 /* Gives the Asset one in place of its result and failure, if it needs one. */
 void haul__ghost_replace(haul_store *store, haul__asset *asset);
+
+/* expectations.c. An Asset that is loading holds what an index says that it will depend on. */
+/* For a load whose fetch may have found its entry. */
+void haul__expect_from_fetch(haul__load *load);
+/* For an Asset that has begun to wait for its document or input. */
+void haul__expect_from_input(haul_store *store, haul__asset *asset);
+/* For one that `expects`, after news of it. */
+void haul__expectation_review(haul_store *store, haul__asset *asset, unsigned news);
+void haul__expectations_close(haul_store *store);
 
 /* changes.c */
 void haul__assets_changed(haul__sources *sources, const char *locator);

@@ -14,6 +14,7 @@ typedef struct haul__input {
     haul_bytes bytes; /* of one that comes out of an existing bundle */
     bool is_claimed;  /* by a rule */
     bool has_loose_copy, is_in_update;
+    haul_span dependencies; /* as archive/dependencies.h lists them */
 } haul__input;
 
 typedef struct haul__planned {
@@ -59,8 +60,13 @@ bool haul__pack_check_collisions(haul__pack *pack);
 /* matches.c. Each name or pattern that matches nothing gets a note. */
 /* Appends a haul__input * for each match, if `matches` is given. */
 bool haul__pack_match_rule(haul__pack *pack, const haul__catalog_bundle *rule, haul__buffer *matches);
+/* The same for one name or pattern, with no note. */
+bool haul__pack_match(haul__pack *pack, const char *text, bool has_wildcards, haul__buffer *matches);
 bool haul__pack_check_patterns(haul__pack *pack);
 void haul__pack_note_unmatched(const haul__pack *pack, const char *owner, const char *pattern);
+
+/* finding.c */
+bool haul__pack_find_dependencies(haul__pack *pack);
 
 /* plan.c */
 bool haul__pack_plan(haul__pack *pack);

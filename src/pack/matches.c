@@ -58,6 +58,8 @@ static bool match(haul__pack *pack, const char *owner, const char *text, bool ha
         if (matches && !haul__buffer_append(&pack->allocator, matches, &input, sizeof(void *)))
             return haul__fail_memory(&pack->error);
     }
+    if (!owner)
+        return true;
     if (!count && is_folder) {
         haul_error what;
         haul__error_set(&what, HAUL_OK, "\"%s\" matches no file; for the whole folder write \"%s/**\"", text, text);
@@ -66,6 +68,10 @@ static bool match(haul__pack *pack, const char *owner, const char *text, bool ha
         haul__pack_note_unmatched(pack, owner, text);
     }
     return true;
+}
+
+bool haul__pack_match(haul__pack *pack, const char *text, bool has_wildcards, haul__buffer *matches) {
+    return match(pack, NULL, text, has_wildcards, matches);
 }
 
 bool haul__pack_match_rule(haul__pack *pack, const haul__catalog_bundle *rule, haul__buffer *matches) {

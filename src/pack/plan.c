@@ -21,7 +21,8 @@ bool haul__pack_add_bundle(haul__pack *pack, const char *name, haul__input *cons
     for (size_t i = 0; i < count; i++) {
         size_t chunks = (size_t)haul__chunk_count(inputs[i]->size);
         bundle.inputs[i] = inputs[i];
-        bundle.items[i] = (haul__index_item){.name = inputs[i]->name, .entry.size = inputs[i]->size};
+        bundle.items[i] = (haul__index_item){
+            .name = inputs[i]->name, .entry.size = inputs[i]->size, .dependencies = inputs[i]->dependencies};
         if (chunks &&
             !(bundle.items[i].chunks = haul__arena_alloc(allocator, &pack->arena, chunks * sizeof(haul__chunk))))
             return haul__fail_memory(&pack->error);
@@ -131,7 +132,7 @@ static bool split(haul__pack *pack, haul__input *const *inputs, size_t count) {
 
 bool haul__pack_plan(haul__pack *pack) {
     haul__buffer chosen = {0};
-    bool ok = true;
+    bool ok = haul__pack_find_dependencies(pack);
     for (size_t i = 0; ok && pack->is_release && i < pack->catalog.bundle_count; i++)
         ok = follow_rule(pack, &pack->catalog.bundles[i], &chosen);
     chosen.size = 0;

@@ -1,5 +1,6 @@
 #include "sources/scope.h"
 
+#include "archive/dependencies.h"
 #include "base/error.h"
 #include "base/names.h"
 #include "sources/address.h"
@@ -24,8 +25,9 @@ typedef struct selection {
     const haul__catalog *catalog;
     haul__index_reader reader;
     bool *is_chosen;      /* for each entry */
-    haul__buffer pending; /* of const char *: Locators from the catalog */
-    haul__map followed;   /* the Locators that were pending, so that a cycle of aliases ends */
+    haul__buffer pending; /* of const char *: Locators from the catalog and from lists of dependencies */
+    haul__buffer list;
+    haul__map followed; /* the Locators that were pending, so that a cycle ends */
     haul__arena arena;
 } selection;
 
@@ -48,23 +50,39 @@ static bool choose_smallest(const selection *self, uint32_t *number) {
     }
 }
 
-static bool choose_matches(const selection *self, const haul__patterns *patterns) {
+static bool push(selection *self, const char *locator) {
+    if (!locator || haul__named_find(&self->followed, locator))
+        return true;
+    const haul__named *added = haul__names_add(self->allocator, &self->arena, &self->followed, locator)
+                                   ? haul__named_find(&self->followed, locator)
+                                   : NULL;
+    return (added &&
+            haul__buffer_append(self->allocator, &self->pending, (const void *)&added->name, sizeof(void *))) ||
+           haul__fail_memory(self->reader.error);
+}
+
+/* All of its dependencies, whichever Fragment the tag names: the index does not know of every Fragment. */
+static bool choose_file(selection *self, uint32_t *number) {
+    if (!haul__index_dependencies(&self->reader, *number, &self->list))
+        return false;
+    haul__dependency_walk walk = haul__dependency_walk_of(self->list.data, self->list.size);
+    for (haul__dependency dependency; haul__dependency_next(&walk, &dependency);)
+        if (!push(self, dependency.locator))
+            return false;
+    return choose_smallest(self, number);
+}
+
+static bool choose_matches(selection *self, const haul__patterns *patterns) {
     for (uint32_t number = 0; number < self->reader.index->sections[HAUL__SECTION_ENTRIES].count; number++) {
         char name[HAUL__NAME_MAX];
         haul__entry entry;
         if (patterns && !haul__index_entry(&self->reader, number, &entry, name))
             return false;
-        if ((!patterns || haul__patterns_match(patterns, name)) && !choose_smallest(self, &number))
+        if (patterns ? haul__patterns_match(patterns, name) && !choose_file(self, &number)
+                     : !choose_smallest(self, &number))
             return false;
     }
     return true;
-}
-
-static bool push(selection *self, const char *locator) {
-    return !locator || haul__named_find(&self->followed, locator) ||
-           (haul__names_add(self->allocator, &self->arena, &self->followed, locator) &&
-            haul__buffer_append(self->allocator, &self->pending, (const void *)&locator, sizeof(void *))) ||
-           haul__fail_memory(self->reader.error);
 }
 
 /* Every variant, since a player may switch language while offline. */
@@ -76,7 +94,7 @@ static bool push_targets(selection *self, const haul__map *table, const char *na
     return ok;
 }
 
-static bool choose_name(const selection *self, const char *name) {
+static bool choose_name(selection *self, const char *name) {
     haul__buffer variants = {0};
     haul__entry entry;
     uint32_t number;
@@ -85,7 +103,7 @@ static bool choose_name(const selection *self, const char *name) {
     if (ok && variants.size)
         ok = haul__index_find(&self->reader, (char *)variants.data, &number, &entry);
     haul__buffer_free(self->allocator, &variants);
-    return ok && (number == HAUL__NO_ENTRY || choose_smallest(self, &number));
+    return ok && (number == HAUL__NO_ENTRY || choose_file(self, &number));
 }
 
 static bool follow(selection *self, const char *locator) {
@@ -140,6 +158,7 @@ bool haul__scope_pieces(const haul_allocator *allocator, haul__edition *edition,
         ok = !self.is_chosen[walk.number] || haul__piece_table_next(pieces, piece.hash, &(size_t){0}) ||
              haul__piece_table_add(allocator, pieces, &piece) || haul__fail_memory(error);
     haul__buffer_free(allocator, &self.pending);
+    haul__buffer_free(allocator, &self.list);
     haul__map_free(allocator, &self.followed);
     haul__arena_free(allocator, &self.arena);
     return ok;

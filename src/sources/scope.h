@@ -15,7 +15,8 @@ bool haul__scope_add(const haul_allocator *allocator, haul__scope *scope, const 
 void haul__scope_free(const haul_allocator *allocator, haul__scope *scope);
 
 /* Without the lock, for an edition that has its layout. Adds each piece of the scope once, from the smallest bundle
- * that has its file, in the order of bundles and offsets. Tags that the release lacks are passed over. */
+ * that has its file, in the order of bundles and offsets. A tag brings its files' dependencies, and theirs. Tags that
+ * the release lacks are passed over. */
 bool haul__scope_pieces(const haul_allocator *allocator, haul__edition *edition, const haul__scope *scope,
                         haul__piece_table *pieces, haul_error *error);
 
