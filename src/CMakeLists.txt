@@ -29,7 +29,7 @@ file(GLOB sources CONFIGURE_DEPENDS
      jobs/*.c cache/*.c protocols/*.c archive/*.c sources/*.c assets/*.c loaders/*.c pack/*.c)
 list(FILTER sources EXCLUDE REGEX "/(protocols/http|archive/deflate)[^/]*$|/loaders/image_(png|jpeg|webp)\\.c$")
 haul_add_library(haul haul ${sources} ${locator_sources})
-haul_link_modules(CORE libzstd libxxhash jansson)
+haul_link_modules(CORE libzstd libxxhash jansson>=2.14)
 
 # It adds the platform's sources and libraries, and sets HAUL_PLATFORM_HAS_HTTP if those speak HTTP without libcurl.
 include(${PROJECT_SOURCE_DIR}/cmake/platform_${HAUL_PLATFORM}.cmake)

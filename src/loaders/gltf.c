@@ -31,13 +31,14 @@ static gltf_document *parse(haul_loading *loading) {
     if (!document || !haul__gltf_open(loading, memset(document, 0, sizeof *document)))
         return NULL;
     gltf_reader reader = {loading, document, .counts = document->counts};
-    gltf_at root = {&reader, .json = document->json};
+    gltf_at root = {&reader, .json = &document->json};
     haul__gltf_check_support(&root);
 
     gltf_at punctual = haul__gltf_extension(&root, "KHR_lights_punctual"), arrays[GLTF_KINDS];
     for (size_t kind = 0; kind < GLTF_KINDS; kind++) {
         arrays[kind] = haul__gltf_array(kind == GLTF_LIGHT ? &punctual : &root, haul__gltf_keys[kind]);
-        document->counts[kind] = json_array_size(arrays[kind].json);
+        document->arrays[kind] = arrays[kind].json;
+        document->counts[kind] = gltf_count(&arrays[kind]);
     }
     read_items(&root, arrays, document);
     return reader.failed ? NULL : document;

@@ -46,7 +46,7 @@ static bool is_aligned(const gltf_accessor *accessor, const gltf_document *docum
     const gltf_view *view = accessor->range.view;
     uint64_t start = accessor->range.offset;
     if (!view->compression)
-        start += view->offset + (view->buffer->uri ? 0 : (uintptr_t)document->binary.data);
+        start += view->offset + (gltf_has_uri(view->buffer->uri) ? 0 : (uintptr_t)document->binary.data);
     return (start | accessor->value.stride) % haul__gltf_component_size(accessor->value.component) == 0;
 }
 

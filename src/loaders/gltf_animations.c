@@ -6,7 +6,7 @@
 void haul__gltf_read_skin(const gltf_at *at, void *out) {
     gltf_skin *skin = out;
     gltf_at joints = haul__gltf_filled_array(at, "joints");
-    skin->value.item = haul__gltf_item(at);
+    skin->value.item = haul__gltf_bare_item(at);
     skin->value.joints = haul__gltf_indices(&joints, GLTF_NODE, &skin->value.joint_count);
     skin->value.skeleton = haul__gltf_index(at, "skeleton", GLTF_NODE);
     const char *key = "inverseBindMatrices";
@@ -20,7 +20,7 @@ void haul__gltf_read_skin(const gltf_at *at, void *out) {
                      matrices->count, skin->value.joint_count);
 }
 
-const void *haul__gltf_make_skin(haul_loading *loading, const gltf_document *document) {
+void *haul__gltf_make_skin(haul_loading *loading, const gltf_document *document) {
     const gltf_skin *skin = &document->skins[loading->index];
     haul_gltf_skin *value = haul__gltf_copy(loading, &skin->value, sizeof *value);
     if (!value || !skin->inverse_bind_matrices)
@@ -46,10 +46,10 @@ static void read_sampler(const gltf_at *at, void *out) {
 
 static haul_gltf_path read_path(const gltf_at *target) {
     static const char *const paths[] = {"translation", "rotation", "scale", "weights"};
-    const char *path = haul__gltf_text(target, "path");
+    const gltf_value *path = haul__gltf_string(target, "path");
     haul__gltf_check(path != NULL, target, "path", "is missing");
-    for (int i = 0; path && i < HAUL_GLTF_OTHER_PATH; i++)
-        if (strcmp(path, paths[i]) == 0)
+    for (int i = 0; i < HAUL_GLTF_OTHER_PATH; i++)
+        if (gltf_spells(path, paths[i]))
             return (haul_gltf_path)i;
     return HAUL_GLTF_OTHER_PATH;
 }
@@ -82,7 +82,7 @@ static void read_channel(const gltf_at *at, const gltf_channel *samplers, size_t
     channel->value.item = haul__gltf_item(at);
     channel->value.node = haul__gltf_index(&target, "node", GLTF_NODE);
     channel->value.path = read_path(&target);
-    channel->value.target_extensions = haul__gltf_object(&target, "extensions").json;
+    channel->value.target_extensions = haul__gltf_export(at->reader, haul__gltf_object(&target, "extensions").json);
     haul__gltf_count_use(at->reader->document, channel->times);
     haul__gltf_count_use(at->reader->document, channel->values);
     check_values(at, channel);
@@ -92,12 +92,12 @@ void haul__gltf_read_animation(const gltf_at *at, void *out) {
     gltf_animation *animation = out;
     gltf_at channels = haul__gltf_array(at, "channels"), samplers = haul__gltf_array(at, "samplers");
     const gltf_channel *halves = haul__gltf_each(&samplers, sizeof *halves, read_sampler);
-    animation->value.item = haul__gltf_item(at);
-    animation->value.channel_count = json_array_size(channels.json);
+    animation->value.item = haul__gltf_bare_item(at);
+    animation->value.channel_count = gltf_count(&channels);
     animation->channels = haul__gltf_allocate(at, animation->value.channel_count, sizeof *animation->channels);
     for (size_t i = 0; gltf_ok(at) && i < animation->value.channel_count; i++) {
         gltf_at channel = haul__gltf_element(&channels, i);
-        read_channel(&channel, halves, json_array_size(samplers.json), &animation->channels[i]);
+        read_channel(&channel, halves, gltf_count(&samplers), &animation->channels[i]);
     }
 }
 
@@ -118,7 +118,7 @@ static bool check_times(haul_loading *loading, gltf_accessor *accessor, const ha
     return true;
 }
 
-const void *haul__gltf_make_animation(haul_loading *loading, const gltf_document *document) {
+void *haul__gltf_make_animation(haul_loading *loading, const gltf_document *document) {
     const gltf_animation *animation = &document->animations[loading->index];
     size_t count = animation->value.channel_count;
     haul_gltf_animation *value = haul_loading_alloc(loading, sizeof *value + count * sizeof(haul_gltf_channel));

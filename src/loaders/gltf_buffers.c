@@ -10,20 +10,23 @@
 
 enum { LONGEST_STRIDE = 256 };
 
-const char *haul__gltf_uri(const gltf_at *at) {
-    const char *uri = haul__gltf_text(at, "uri");
-    haul__gltf_check(!uri || (*uri && *uri != '#' && *uri != '?'), at, "uri", "names no file");
-    return uri;
-}
-
-bool haul__gltf_is_data_uri(const char *uri) {
+static bool is_data_uri(const gltf_value *uri) {
     for (size_t i = 0; i < 4; i++)
-        if ((uri[i] | 0x20) != "data"[i])
+        if (i == uri->size || (uri->text[i] | 0x20) != "data"[i])
             return false;
-    return uri[4] == ':';
+    return uri->size > 4 && uri->text[4] == ':';
 }
 
-static bool decode_base64(const char *text, size_t length, uint8_t *out, size_t *size) {
+gltf_uri haul__gltf_uri(const gltf_at *at) {
+    const gltf_value *uri = haul__gltf_string(at, "uri");
+    if (uri && is_data_uri(uri))
+        return (gltf_uri){.embedded = {(const uint8_t *)uri->text, uri->size}};
+    const char *file = haul__gltf_text(at, "uri");
+    haul__gltf_check(!file || (*file && *file != '#' && *file != '?'), at, "uri", "names no file");
+    return (gltf_uri){.file = file};
+}
+
+static bool decode_base64(const uint8_t *text, size_t length, uint8_t *out, size_t *size) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     uint8_t values[256];
     memset(values, 0xFF, sizeof values);
@@ -35,7 +38,7 @@ static bool decode_base64(const char *text, size_t length, uint8_t *out, size_t 
     for (size_t at = 0; at < length; at += 4, out += 3) {
         uint32_t group = 0;
         for (size_t i = at; i < at + 4; i++) {
-            unsigned value = i < length ? values[(uint8_t)text[i]] : 0;
+            unsigned value = i < length ? values[text[i]] : 0;
             seen |= value;
             group = group << 6 | value;
         }
@@ -47,12 +50,14 @@ static bool decode_base64(const char *text, size_t length, uint8_t *out, size_t 
     return seen < 64 && length % 4 != 1;
 }
 
-bool haul__gltf_decode_data_uri(haul_loading *loading, const char *uri, gltf_kind kind, size_t index, gltf_span *out) {
+bool haul__gltf_decode_data_uri(haul_loading *loading, gltf_span uri, gltf_kind kind, size_t index, gltf_span *out) {
     static const char marker[] = ";base64,";
-    const char *text = strstr(uri, marker);
-    if (text) {
-        text += sizeof marker - 1;
-        size_t length = strlen(text);
+    size_t start = sizeof marker - 1;
+    while (start <= uri.size && memcmp(uri.data + start - (sizeof marker - 1), marker, sizeof marker - 1) != 0)
+        start++;
+    if (start <= uri.size) {
+        const uint8_t *text = uri.data + start;
+        size_t length = uri.size - start;
         uint8_t *data = haul_loading_alloc(loading, length / 4 * 3 + 3);
         out->data = data;
         if (!data || decode_base64(text, length, data, &out->size))
@@ -95,22 +100,22 @@ static void release_bytes(void *bytes) {
 }
 
 static bool is_external(const gltf_buffer *buffer) {
-    return buffer->is_used && buffer->uri && !haul__gltf_is_data_uri(buffer->uri);
+    return buffer->is_used && buffer->uri.file;
 }
 
 static bool bind_buffer(haul_loading *loading, const gltf_document *document, size_t index) {
     gltf_buffer *buffer = &document->buffers[index];
     gltf_span found = document->binary;
     if (is_external(buffer)) {
-        const haul_bytes *bytes = haul_loading_need(loading, buffer->uri, &haul_type_bytes);
+        const haul_bytes *bytes = haul_loading_need(loading, buffer->uri.file, &haul_type_bytes);
         if (!bytes)
             return false;
         buffer->external = haul_bytes_retain(bytes);
         found = (gltf_span){bytes->data, bytes->size};
         if (!haul_loading_defer(loading, release_bytes, &buffer->external, found.size))
             return false;
-    } else if (buffer->uri) {
-        if (!haul__gltf_decode_data_uri(loading, buffer->uri, GLTF_BUFFER, index, &found))
+    } else if (buffer->uri.embedded.data) {
+        if (!haul__gltf_decode_data_uri(loading, buffer->uri.embedded, GLTF_BUFFER, index, &found))
             return false;
     } else if (index > 0 || !found.data) {
         return haul_loading_fail(loading, "buffers[%zu]: has no uri, and no GLB chunk holds it", index);
@@ -139,7 +144,7 @@ bool haul__gltf_fetch_buffers(haul_loading *loading, gltf_document *document) {
     bool all_here = true;
     for (size_t i = 0; i < document->counts[GLTF_BUFFER]; i++)
         if (is_external(&document->buffers[i]))
-            all_here = haul_loading_need(loading, document->buffers[i].uri, &haul_type_bytes) && all_here;
+            all_here = haul_loading_need(loading, document->buffers[i].uri.file, &haul_type_bytes) && all_here;
     if (!all_here)
         return false;
     for (size_t i = 0; i < document->counts[GLTF_BUFFER]; i++)

@@ -4,11 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    GLB_HEADER = 12,
-    CHUNK_HEADER = 8,
-    TREE_BYTES_PER_BYTE = 10 /* roughly what jansson's tree takes */
-};
+enum { GLB_HEADER = 12, CHUNK_HEADER = 8 };
 
 static bool starts_with(gltf_span span, const char *prefix) {
     return span.size >= strlen(prefix) && memcmp(span.data, prefix, strlen(prefix)) == 0;
@@ -97,32 +93,31 @@ static bool split_glb(haul_loading *loading, gltf_span file, gltf_span *text, gl
     return true;
 }
 
-static void release_json(void *json) {
-    json_decref(json);
+static void *take_for_tree(void *loading, size_t size) {
+    return haul_loading_alloc(loading, size);
+}
+
+static void *take_for_work(void *loading, size_t size) {
+    return haul_loading_scratch(loading, size);
 }
 
 bool haul__gltf_open(haul_loading *loading, gltf_document *document) {
-    gltf_span file = {loading->bytes.data, loading->bytes.size}, text = {0};
+    const haul_bytes *kept = haul_loading_keep(loading);
+    gltf_span file = {kept->data, kept->size}, text = {0};
     if (!file.size)
         return haul_loading_fail(loading, "it is empty");
-    if (!starts_with(file, "glTF")) {
+    if (!starts_with(file, "glTF"))
         text = file;
-    } else {
-        const haul_bytes *kept = haul_loading_keep(loading);
-        if (!kept || !split_glb(loading, (gltf_span){kept->data, kept->size}, &text, &document->binary))
-            return false;
-    }
+    else if (!split_glb(loading, file, &text, &document->binary))
+        return false;
     text = without_bom(text);
 
-    json_error_t error;
-    json_t *json = json_loadb((const char *)text.data, text.size, 0, &error);
-    if (!json && json_error_code(&error) == json_error_numeric_overflow) /* as by a 64-bit id in `extras` */
-        json = json_loadb((const char *)text.data, text.size, JSON_DECODE_INT_AS_REAL, &error);
-    if (!json)
-        return haul_loading_fail(loading, "its JSON is wrong at line %d, column %d: %s", error.line, error.column,
-                                 error.text);
-    document->json = json;
-    return haul_loading_defer(loading, release_json, json, text.size * TREE_BYTES_PER_BYTE);
+    gltf_memory memory = {take_for_tree, take_for_work, loading};
+    gltf_mistake mistake;
+    if (haul__gltf_parse((const char *)text.data, text.size, &memory, &document->json, &mistake))
+        return true;
+    return mistake.cause && haul_loading_fail(loading, "its JSON is wrong at line %zu, column %zu: %s", mistake.line,
+                                              mistake.column, mistake.cause);
 }
 
 /* KHR_materials_ extensions hold only numbers and textures, which a material hands on whole. Whether a renderer
@@ -147,7 +142,7 @@ void haul__gltf_check_support(const gltf_at *root) {
 
     gltf_at required = haul__gltf_array(root, "extensionsRequired");
     char lacking[200] = "";
-    for (size_t i = 0; i < json_array_size(required.json); i++) {
+    for (size_t i = 0; i < gltf_count(&required); i++) {
         gltf_at element = haul__gltf_element(&required, i);
         const char *name = haul__gltf_text(&element, NULL);
         size_t used = strlen(lacking);

@@ -1,5 +1,6 @@
 /* A parsed and validated glTF. `load` builds it, and Fragments are made from it on any thread, so only its atomics
- * change afterwards. Each item starts with its public value, which lacks the handles and the accessors' data. */
+ * change afterwards. Each item starts with its public value, which lacks the handles, the accessors' data and,
+ * if a Fragment is made from it, its extras and extensions. */
 #ifndef HAUL_LOADERS_GLTF_DOCUMENT_H
 #define HAUL_LOADERS_GLTF_DOCUMENT_H
 
@@ -12,8 +13,18 @@ typedef struct gltf_span {
     size_t size;
 } gltf_span;
 
+/* At most one of the two is set. */
+typedef struct gltf_uri {
+    const char *file;
+    gltf_span embedded; /* a whole data URI */
+} gltf_uri;
+
+static inline bool gltf_has_uri(gltf_uri uri) {
+    return uri.file || uri.embedded.data;
+}
+
 typedef struct gltf_buffer {
-    const char *uri;
+    gltf_uri uri;
     uint64_t length;
     bool is_used; /* the others, such as a fallback for compressed data, are not fetched */
     const uint8_t *data;
@@ -60,6 +71,7 @@ typedef struct gltf_attributes {
 
 typedef struct gltf_primitive {
     haul_gltf_primitive value;
+    const gltf_value *json;
     uint32_t mesh;
     gltf_attributes attributes, *targets;
     gltf_accessor *indices;
@@ -74,7 +86,7 @@ typedef struct gltf_mesh {
 
 typedef struct gltf_image {
     haul_gltf_item item;
-    const char *uri;
+    gltf_uri uri;
     const gltf_view *view;
     bool is_passed_over; /* this build cannot decode it, and its texture has another */
 } gltf_image;
@@ -114,7 +126,8 @@ typedef struct gltf_animation {
 } gltf_animation;
 
 typedef struct gltf_document {
-    json_t *json;
+    gltf_value json;
+    const gltf_value *arrays[GLTF_KINDS];
     gltf_span binary;  /* a .glb's second chunk */
     uint64_t expanded; /* the bytes that all Fragments together would have to fill in */
     size_t counts[GLTF_KINDS];
@@ -149,9 +162,8 @@ void haul__gltf_check_support(const gltf_at *root);
 
 /* gltf_buffers.c */
 gltf_read haul__gltf_read_buffer, haul__gltf_read_view;
-const char *haul__gltf_uri(const gltf_at *at);
-bool haul__gltf_is_data_uri(const char *uri);
-bool haul__gltf_decode_data_uri(haul_loading *loading, const char *uri, gltf_kind kind, size_t index, gltf_span *out);
+gltf_uri haul__gltf_uri(const gltf_at *at);
+bool haul__gltf_decode_data_uri(haul_loading *loading, gltf_span uri, gltf_kind kind, size_t index, gltf_span *out);
 /* Reads "buffer" and "byteOffset" into `view`, for `length` bytes that will be needed. */
 void haul__gltf_place_view(const gltf_at *at, uint64_t length, gltf_view *view);
 /* Also false, with no error, while external buffers are on their way. */
@@ -183,7 +195,7 @@ uint32_t haul__gltf_unsigned_at(const uint8_t *data, haul_gltf_component compone
 uint32_t haul__gltf_largest(const haul_gltf_accessor *accessor);
 
 /* Each of these makes the Fragment of `loading->index`. */
-typedef const void *gltf_make(haul_loading *loading, const gltf_document *document);
+typedef void *gltf_make(haul_loading *loading, const gltf_document *document);
 
 /* gltf_meshes.c */
 gltf_read haul__gltf_read_mesh;
@@ -195,7 +207,8 @@ gltf_make haul__gltf_make_primitive, haul__gltf_make_mesh;
 
 /* gltf_materials.c */
 gltf_read haul__gltf_read_sampler, haul__gltf_read_image, haul__gltf_read_texture, haul__gltf_read_material;
-gltf_make haul__gltf_make_image, haul__gltf_make_texture, haul__gltf_make_material;
+const void *haul__gltf_make_image(haul_loading *loading, const gltf_document *document);
+gltf_make haul__gltf_make_texture, haul__gltf_make_material;
 bool haul__gltf_is_material_extension(const char *name);
 
 /* gltf_scenes.c */

@@ -1,6 +1,7 @@
 /* The Fragments of a glTF: their types, their names and aliases, and the handles that tie them together. */
 #include "loaders/gltf_document.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,14 +22,14 @@ enum {
 static const struct {
     const char *prefix;
     const haul_type *type;
-    gltf_make *make; /* NULL where the document holds the finished value */
+    gltf_make *make; /* NULL for an image, and where the document holds the finished value */
 } kinds[GLTF_FRAGMENT_KINDS] = {
     [GLTF_SCENE] = {"Scene", &haul_type_gltf_scene, haul__gltf_make_scene},
     [GLTF_NODE] = {"Node", &haul_type_gltf_node, haul__gltf_make_node},
     [GLTF_MESH] = {"Mesh", &haul_type_gltf_mesh, haul__gltf_make_mesh},
     [GLTF_MATERIAL] = {"Material", &haul_type_gltf_material, haul__gltf_make_material},
     [GLTF_TEXTURE] = {"Texture", &haul_type_gltf_texture, haul__gltf_make_texture},
-    [GLTF_IMAGE] = {"Image", &haul_type_image, haul__gltf_make_image},
+    [GLTF_IMAGE] = {"Image", &haul_type_image, NULL},
     [GLTF_ANIMATION] = {"Animation", &haul_type_gltf_animation, haul__gltf_make_animation},
     [GLTF_SKIN] = {"Skin", &haul_type_gltf_skin, haul__gltf_make_skin},
     [GLTF_CAMERA] = {"Camera", &haul_type_gltf_camera, NULL},
@@ -84,7 +85,8 @@ static bool declare_item(haul_loading *loading, const gltf_document *document, g
     const haul_gltf_item *item = item_of(document, kind, index);
     char name[INDEX_FORM_SIZE], alias[LONGEST_NAME + INDEX_FORM_SIZE];
     snprintf(name, sizeof name, "%s%zu", kinds[kind].prefix, index);
-    if (!haul_loading_fragment(loading, name, kinds[kind].type, kinds[kind].make ? NULL : item, index))
+    bool is_finished = !kinds[kind].make && kind != GLTF_IMAGE;
+    if (!haul_loading_fragment(loading, name, kinds[kind].type, is_finished ? item : NULL, index))
         return false;
     *alias = 0;
     if (*item->name && strlen(item->name) <= LONGEST_NAME) {
@@ -150,10 +152,14 @@ bool haul__gltf_depend_on_all(haul_loading *loading, gltf_kind kind, const uint3
 }
 
 static const void *make_model(haul_loading *loading, const gltf_document *document) {
+    /* Only this value shows the whole JSON, so only it pays for jansson's tree. */
+    const json_t *json = haul__gltf_export(&(gltf_reader){.loading = loading}, &document->json);
+    if (!json)
+        return NULL;
     haul_gltf model = {.primitive_count = document->primitive_count,
-                       .extras = json_object_get(document->json, "extras"),
-                       .extensions = json_object_get(document->json, "extensions"),
-                       .json = document->json};
+                       .extras = json_object_get(json, "extras"),
+                       .extensions = json_object_get(json, "extensions"),
+                       .json = json};
     const struct {
         const haul_asset **handles;
         size_t *count;
@@ -179,11 +185,22 @@ static const void *make_model(haul_loading *loading, const gltf_document *docume
     return haul__gltf_copy(loading, &model, sizeof model);
 }
 
+/* `value` starts with its item, or is NULL. */
+static const void *with_extras(haul_loading *loading, void *value, const gltf_value *json) {
+    gltf_reader reader = {.loading = loading};
+    return value && haul__gltf_add_extras(&(gltf_at){&reader, .json = json}, value) ? value : NULL;
+}
+
 const void *haul__gltf_make_fragment(haul_loading *loading) {
+    const gltf_document *document = loading->input;
+    size_t index = loading->index;
     if (loading->type == &haul_type_gltf_primitive)
-        return haul__gltf_make_primitive(loading, loading->input);
+        return with_extras(loading, haul__gltf_make_primitive(loading, document), document->primitives[index]->json);
+    if (loading->type == &haul_type_image)
+        return haul__gltf_make_image(loading, document);
     for (size_t kind = 0; kind < GLTF_FRAGMENT_KINDS; kind++)
         if (loading->type == kinds[kind].type && kinds[kind].make)
-            return kinds[kind].make(loading, loading->input);
-    return make_model(loading, loading->input);
+            return with_extras(loading, kinds[kind].make(loading, document),
+                               index == HAUL_GLTF_NONE ? NULL : &document->arrays[kind]->items[index]);
+    return make_model(loading, document);
 }

@@ -3,9 +3,10 @@
 #ifndef HAUL_LOADERS_GLTF_JSON_H
 #define HAUL_LOADERS_GLTF_JSON_H
 
+#include "loaders/gltf_syntax.h"
+
 #include <haul/gltf.h>
 
-#include <jansson.h>
 #include <math.h>
 
 /* The arrays that an index can point into. Those before GLTF_FRAGMENT_KINDS are Fragments. */
@@ -33,7 +34,8 @@ extern const char *const haul__gltf_keys[GLTF_KINDS];
 typedef struct gltf_reader {
     haul_loading *loading;
     struct gltf_document *document;
-    const size_t *counts; /* of each kind */
+    const size_t *counts;      /* of each kind */
+    struct gltf_level *levels; /* for haul__gltf_export */
     bool failed;
 } gltf_reader;
 
@@ -41,8 +43,8 @@ typedef struct gltf_reader {
 typedef struct gltf_at {
     gltf_reader *reader;
     const struct gltf_at *parent;
-    const json_t *json; /* NULL if it is absent */
-    const char *key;    /* NULL in an array */
+    const gltf_value *json; /* NULL if it is absent */
+    const char *key;        /* NULL in an array */
     size_t index;
     bool is_extension;
 } gltf_at;
@@ -54,6 +56,11 @@ typedef struct gltf_at {
 
 static inline bool gltf_ok(const gltf_at *at) {
     return !at->reader->failed;
+}
+
+/* Of an array or an object. */
+static inline size_t gltf_count(const gltf_at *at) {
+    return at->json ? at->json->size : 0;
 }
 
 /* Wherever a `key` is taken, NULL means `at` itself. */
@@ -70,6 +77,8 @@ gltf_at haul__gltf_extension(const gltf_at *at, const char *name);
 gltf_at haul__gltf_array(const gltf_at *at, const char *key);
 gltf_at haul__gltf_filled_array(const gltf_at *at, const char *key);
 gltf_at haul__gltf_element(const gltf_at *array, size_t index);
+/* Its `key` lives as long as the document. */
+gltf_at haul__gltf_member(const gltf_at *object, size_t index);
 
 /* Returns an array of `size` bytes for each object in `array`, zeroed and then filled in by `read`. */
 typedef void gltf_read(const gltf_at *at, void *out);
@@ -79,6 +88,7 @@ void *haul__gltf_each(const gltf_at *array, size_t size, gltf_read *read);
 uint64_t haul__gltf_integer(const gltf_at *at, const char *key, uint64_t fallback);
 float haul__gltf_number(const gltf_at *at, const char *key, float fallback);
 bool haul__gltf_flag(const gltf_at *at, const char *key);
+const gltf_value *haul__gltf_string(const gltf_at *at, const char *key);
 const char *haul__gltf_text(const gltf_at *at, const char *key);
 
 /* The position of the text among `names`, which end with NULL. */
@@ -93,6 +103,12 @@ uint32_t haul__gltf_index(const gltf_at *at, const char *key, gltf_kind kind);
 uint32_t haul__gltf_needed_index(const gltf_at *at, const char *key, gltf_kind kind);
 const uint32_t *haul__gltf_indices(const gltf_at *array, gltf_kind kind, size_t *count);
 
+/* jansson's values are costly, so an item that a Fragment is made from is read bare, and gets them only then. */
+haul_gltf_item haul__gltf_bare_item(const gltf_at *at);
+bool haul__gltf_add_extras(const gltf_at *at, haul_gltf_item *item);
 haul_gltf_item haul__gltf_item(const gltf_at *at);
+
+/* gltf_extras.c. A copy for the program, which lives as long as the value that is being loaded. NULL for NULL. */
+const struct json_t *haul__gltf_export(gltf_reader *reader, const gltf_value *root);
 
 #endif

@@ -26,11 +26,11 @@ void haul__gltf_read_sampler(const gltf_at *at, void *out) {
 
 void haul__gltf_read_image(const gltf_at *at, void *out) {
     gltf_image *image = out;
-    image->item = haul__gltf_item(at);
+    image->item = haul__gltf_bare_item(at);
     image->uri = haul__gltf_uri(at);
     uint32_t view = haul__gltf_index(at, "bufferView", GLTF_VIEW);
     image->view = view == HAUL_GLTF_NONE ? NULL : &at->reader->document->views[view];
-    haul__gltf_check(image->uri || image->view, at, NULL, "has neither a uri nor a bufferView");
+    haul__gltf_check(gltf_has_uri(image->uri) || image->view, at, NULL, "has neither a uri nor a bufferView");
 }
 
 const void *haul__gltf_make_image(haul_loading *loading, const gltf_document *document) {
@@ -38,9 +38,9 @@ const void *haul__gltf_make_image(haul_loading *loading, const gltf_document *do
     gltf_span bytes = {0};
     if (image->view)
         bytes = (gltf_span){haul__gltf_view_data(loading, image->view), (size_t)image->view->length};
-    else if (!haul__gltf_is_data_uri(image->uri))
-        return haul_loading_redirect(loading, image->uri, &haul_type_image);
-    else if (!haul__gltf_decode_data_uri(loading, image->uri, GLTF_IMAGE, loading->index, &bytes))
+    else if (image->uri.file)
+        return haul_loading_redirect(loading, image->uri.file, &haul_type_image);
+    else if (!haul__gltf_decode_data_uri(loading, image->uri.embedded, GLTF_IMAGE, loading->index, &bytes))
         return NULL;
     return bytes.data ? haul_image_decode(loading, bytes.data, bytes.size) : NULL;
 }
@@ -57,7 +57,7 @@ static uint32_t choose_image(const haul_gltf_texture *texture) {
 
 void haul__gltf_read_texture(const gltf_at *at, void *out) {
     haul_gltf_texture *texture = out;
-    texture->item = haul__gltf_item(at);
+    texture->item = haul__gltf_bare_item(at);
     uint32_t sampler = haul__gltf_index(at, "sampler", GLTF_SAMPLER);
     if (sampler == HAUL_GLTF_NONE)
         haul__gltf_read_sampler(&(gltf_at){at->reader, .index = HAUL_GLTF_NONE}, &texture->sampler);
@@ -72,7 +72,7 @@ void haul__gltf_read_texture(const gltf_at *at, void *out) {
         at->reader->document->images[texture->webp_source].is_passed_over = true;
 }
 
-const void *haul__gltf_make_texture(haul_loading *loading, const gltf_document *document) {
+void *haul__gltf_make_texture(haul_loading *loading, const gltf_document *document) {
     haul_gltf_texture *value = haul__gltf_copy(loading, &document->textures[loading->index], sizeof *value);
     return value && haul__gltf_depend(loading, GLTF_IMAGE, choose_image(value), &value->image) ? value : NULL;
 }
@@ -96,28 +96,27 @@ bool haul__gltf_is_material_extension(const char *name) {
     return strncmp(name, "KHR_materials_", strlen("KHR_materials_")) == 0;
 }
 
-static bool names_a_map(const char *key) {
-    size_t length = strlen(key), suffix = strlen("Texture");
-    return length >= suffix && strcmp(key + length - suffix, "Texture") == 0;
+static bool names_a_map(const gltf_value *member) {
+    size_t length = member->key_size, suffix = strlen("Texture");
+    return length >= suffix && memcmp(member->key + length - suffix, "Texture", suffix) == 0;
 }
 
 /* Returns how many there are, and reads them unless `maps` is NULL. */
 static size_t walk_extension_maps(const gltf_at *at, haul_gltf_extension_map *maps, uint32_t *textures) {
-    json_t *extensions = json_object_get(at->json, "extensions");
+    gltf_at extensions = haul__gltf_object(at, "extensions");
     size_t count = 0;
-    for (void *outer = json_object_iter(extensions); outer; outer = json_object_iter_next(extensions, outer)) {
-        const char *name = json_object_iter_key(outer);
-        if (!haul__gltf_is_material_extension(name))
+    for (size_t i = 0; i < gltf_count(&extensions); i++) {
+        gltf_at named = haul__gltf_member(&extensions, i);
+        if (!haul__gltf_is_material_extension(named.key))
             continue;
-        gltf_at extension = haul__gltf_extension(at, name);
-        json_t *fields = json_object_iter_value(outer);
-        for (void *inner = json_object_iter(fields); inner; inner = json_object_iter_next(fields, inner)) {
-            const char *key = json_object_iter_key(inner);
-            if (!names_a_map(key))
+        gltf_at extension = haul__gltf_object(&named, NULL);
+        for (size_t k = 0; k < gltf_count(&extension); k++) {
+            if (!names_a_map(&extension.json->items[k]))
                 continue;
             if (maps) {
-                maps[count] = (haul_gltf_extension_map){name, .name = key};
-                textures[count] = read_map(&extension, key, &maps[count].map);
+                gltf_at map = haul__gltf_member(&extension, k);
+                maps[count] = (haul_gltf_extension_map){named.key, .name = map.key};
+                textures[count] = read_map(&map, NULL, &maps[count].map);
             }
             count++;
         }
@@ -148,7 +147,7 @@ void haul__gltf_read_material(const gltf_at *at, void *out) {
                                                          "normalTexture", "occlusionTexture", "emissiveTexture"};
     gltf_material *material = out;
     haul_gltf_material *value = &material->value;
-    *value = (haul_gltf_material){haul__gltf_item(at), .base_color = {1, 1, 1, 1}};
+    *value = (haul_gltf_material){haul__gltf_bare_item(at), .base_color = {1, 1, 1, 1}};
     gltf_at pbr = haul__gltf_object(at, "pbrMetallicRoughness");
     haul__gltf_numbers(&pbr, "baseColorFactor", value->base_color, 4);
     value->metallic = haul__gltf_number(&pbr, "metallicFactor", 1);
@@ -165,7 +164,7 @@ void haul__gltf_read_material(const gltf_at *at, void *out) {
     read_extension_maps(at, material);
 }
 
-const void *haul__gltf_make_material(haul_loading *loading, const gltf_document *document) {
+void *haul__gltf_make_material(haul_loading *loading, const gltf_document *document) {
     const gltf_material *material =
         loading->index == HAUL_GLTF_NONE ? &document->default_material : &document->materials[loading->index];
     haul_gltf_material *value = haul__gltf_copy(loading, &material->value, sizeof *value);

@@ -30,11 +30,11 @@ static void check_shape(const gltf_at *at, const char *name, const haul_gltf_acc
 
 /* `*element_count` is what each must have, or 0 to take the first one's. */
 gltf_attributes haul__gltf_read_attributes(const gltf_at *at, size_t *element_count) {
-    gltf_attributes attributes = {haul__gltf_allocate(at, json_object_size(at->json), sizeof *attributes.items), 0};
-    json_t *object = (json_t *)at->json;
-    for (void *next = json_object_iter(object); next && attributes.items; next = json_object_iter_next(object, next)) {
-        const char *name = json_object_iter_key(next);
-        gltf_accessor *accessor = haul__gltf_use_accessor(at, name);
+    gltf_attributes attributes = {haul__gltf_allocate(at, gltf_count(at), sizeof *attributes.items), 0};
+    for (size_t i = 0; attributes.items && i < gltf_count(at); i++) {
+        gltf_at member = haul__gltf_member(at, i);
+        const char *name = member.key;
+        gltf_accessor *accessor = haul__gltf_use_accessor(&member, NULL);
         if (!accessor)
             break;
         *element_count = *element_count ? *element_count : accessor->value.count;
@@ -48,11 +48,11 @@ gltf_attributes haul__gltf_read_attributes(const gltf_at *at, size_t *element_co
 
 static void read_targets(const gltf_at *at, gltf_primitive *primitive) {
     gltf_at targets = haul__gltf_array(at, "targets");
-    size_t count = primitive->value.target_count = json_array_size(targets.json);
+    size_t count = primitive->value.target_count = gltf_count(&targets);
     primitive->targets = count ? haul__gltf_allocate(at, count, sizeof *primitive->targets) : NULL;
     for (size_t i = 0; primitive->targets && i < count; i++) {
         gltf_at target = haul__gltf_element(&targets, i);
-        if (haul__gltf_check(json_is_object(target.json), &target, NULL, "must be an object"))
+        if (haul__gltf_check(gltf_is(target.json, GLTF_OBJECT), &target, NULL, "must be an object"))
             primitive->targets[i] = haul__gltf_read_attributes(&target, &primitive->value.vertex_count);
     }
 }
@@ -60,7 +60,8 @@ static void read_targets(const gltf_at *at, gltf_primitive *primitive) {
 static void read_primitive(const gltf_at *at, void *out) {
     gltf_primitive *primitive = out;
     haul_gltf_primitive *value = &primitive->value;
-    value->item = haul__gltf_item(at);
+    primitive->json = at->json;
+    value->item = haul__gltf_bare_item(at);
     value->material = haul__gltf_index(at, "material", GLTF_MATERIAL);
     uint64_t mode = haul__gltf_integer(at, "mode", HAUL_GLTF_TRIANGLES);
     if (haul__gltf_check(mode <= HAUL_GLTF_TRIANGLE_FAN, at, "mode", "must be from 0 to 6"))
@@ -81,8 +82,8 @@ void haul__gltf_read_mesh(const gltf_at *at, void *out) {
     gltf_mesh *mesh = out;
     gltf_document *document = at->reader->document;
     gltf_at primitives = haul__gltf_filled_array(at, "primitives");
-    mesh->value.item = haul__gltf_item(at);
-    mesh->value.primitive_count = json_array_size(primitives.json);
+    mesh->value.item = haul__gltf_bare_item(at);
+    mesh->value.primitive_count = gltf_count(&primitives);
     mesh->primitives = haul__gltf_each(&primitives, sizeof *mesh->primitives, read_primitive);
     mesh->first_primitive = document->primitive_count;
     document->primitive_count += mesh->value.primitive_count;
@@ -139,7 +140,7 @@ static bool make_indices(haul_loading *loading, const gltf_primitive *primitive,
                              primitive->mesh, primitive->value.item.index, bound - 1, primitive->value.vertex_count);
 }
 
-const void *haul__gltf_make_primitive(haul_loading *loading, const gltf_document *document) {
+void *haul__gltf_make_primitive(haul_loading *loading, const gltf_document *document) {
     const gltf_primitive *primitive = document->primitives[loading->index];
     size_t target_count = primitive->value.target_count;
     haul_gltf_primitive *value =
@@ -157,7 +158,7 @@ const void *haul__gltf_make_primitive(haul_loading *loading, const gltf_document
     return !primitive->indices || make_indices(loading, primitive, &value->indices) ? value : NULL;
 }
 
-const void *haul__gltf_make_mesh(haul_loading *loading, const gltf_document *document) {
+void *haul__gltf_make_mesh(haul_loading *loading, const gltf_document *document) {
     const gltf_mesh *mesh = &document->meshes[loading->index];
     size_t count = mesh->value.primitive_count;
     haul_gltf_mesh *value = haul_loading_alloc(loading, sizeof *value + 2 * count * sizeof(haul_asset));

@@ -42,7 +42,7 @@ static bool can_decode(const gltf_at *at) {
     uint32_t index = haul__gltf_needed_index(at, "buffer", GLTF_BUFFER);
     const gltf_document *document = at->reader->document;
     if (gltf_ok(at))
-        haul__gltf_check(document->buffers[index].uri || (index == 0 && document->binary.data), at, NULL,
+        haul__gltf_check(gltf_has_uri(document->buffers[index].uri) || (index == 0 && document->binary.data), at, NULL,
                          "needs EXT_meshopt_compression; build haul with -DHAUL_WITH_MESHOPT=ON");
     return false;
 }

@@ -49,7 +49,7 @@ static void compose_matrix(haul_gltf_node *node) {
 void haul__gltf_read_node(const gltf_at *at, void *out) {
     gltf_node *node = out;
     haul_gltf_node *value = &node->value;
-    *value = (haul_gltf_node){haul__gltf_item(at), HAUL_GLTF_NONE, .rotation = {0, 0, 0, 1}, .scale = {1, 1, 1}};
+    *value = (haul_gltf_node){haul__gltf_bare_item(at), HAUL_GLTF_NONE, .rotation = {0, 0, 0, 1}, .scale = {1, 1, 1}};
     value->has_matrix = haul__gltf_numbers(at, "matrix", value->matrix, 16);
     if (!value->has_matrix) {
         haul__gltf_numbers(at, "translation", value->translation, 3);
@@ -95,7 +95,7 @@ static void check_for_cycles(const gltf_at *at, const gltf_node *nodes, uint32_t
 
 void haul__gltf_link_nodes(const gltf_at *nodes) {
     gltf_node *all = nodes->reader->document->nodes;
-    uint32_t count = (uint32_t)json_array_size(nodes->json);
+    uint32_t count = (uint32_t)gltf_count(nodes);
     for (uint32_t i = 0; gltf_ok(nodes) && i < count; i++) {
         gltf_at at = haul__gltf_element(nodes, i);
         for (size_t k = 0; k < all[i].value.child_count; k++) {
@@ -110,7 +110,7 @@ void haul__gltf_link_nodes(const gltf_at *nodes) {
 
 void haul__gltf_read_scene(const gltf_at *at, void *out) {
     gltf_scene *scene = out;
-    scene->value.item = haul__gltf_item(at);
+    scene->value.item = haul__gltf_bare_item(at);
     gltf_at nodes = haul__gltf_array(at, "nodes");
     scene->nodes = haul__gltf_indices(&nodes, GLTF_NODE, &scene->value.node_count);
 }
@@ -127,7 +127,7 @@ static bool check_joints(haul_loading *loading, const gltf_document *document, c
                               node->value.item.index, node->mesh, (unsigned long long)bound - 1, node->skin, count));
 }
 
-const void *haul__gltf_make_node(haul_loading *loading, const gltf_document *document) {
+void *haul__gltf_make_node(haul_loading *loading, const gltf_document *document) {
     const gltf_node *node = &document->nodes[loading->index];
     haul_gltf_node *value = haul__gltf_copy(loading, &node->value, sizeof *value);
     bool made = value && check_joints(loading, document, node) &&
@@ -140,7 +140,7 @@ const void *haul__gltf_make_node(haul_loading *loading, const gltf_document *doc
     return made ? value : NULL;
 }
 
-const void *haul__gltf_make_scene(haul_loading *loading, const gltf_document *document) {
+void *haul__gltf_make_scene(haul_loading *loading, const gltf_document *document) {
     const gltf_scene *scene = &document->scenes[loading->index];
     haul_gltf_scene *value = haul__gltf_copy(loading, &scene->value, sizeof *value);
     return value && haul__gltf_depend_on_all(loading, GLTF_NODE, scene->nodes, value->node_count, &value->nodes) ? value
