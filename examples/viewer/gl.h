@@ -39,6 +39,7 @@
     X(void, Enable, GLenum)                                                                          \
     X(void, EnableVertexAttribArray, GLuint)                                                         \
     X(void, FramebufferTexture2D, GLenum, GLenum, GLenum, GLuint, GLint)                             \
+    X(void, FrontFace, GLenum)                                                                       \
     X(void, GenBuffers, GLsizei, GLuint *)                                                           \
     X(void, GenFramebuffers, GLsizei, GLuint *)                                                      \
     X(void, GenTextures, GLsizei, GLuint *)                                                          \

@@ -27,6 +27,14 @@ matrix matrix_of(const transform *t) {
     return result;
 }
 
+bool matrix_mirrors(const matrix *m) {
+    const float *x = &m->m[0], *y = &m->m[4], *z = &m->m[8];
+    float determinant = 0;
+    for (int i = 0; i < 3; i++)
+        determinant += x[i] * (y[(i + 1) % 3] * z[(i + 2) % 3] - y[(i + 2) % 3] * z[(i + 1) % 3]);
+    return determinant < 0;
+}
+
 void matrix_move_point(const matrix *m, const float point[3], float out[3]) {
     for (int row = 0; row < 3; row++)
         out[row] = m->m[row] * point[0] + m->m[4 + row] * point[1] + m->m[8 + row] * point[2] + m->m[12 + row];

@@ -2,6 +2,8 @@
 #ifndef VIEWER_MATRIX_H
 #define VIEWER_MATRIX_H
 
+#include <stdbool.h>
+
 typedef struct matrix {
     float m[16];
 } matrix;
@@ -14,6 +16,7 @@ extern const matrix matrix_identity;
 
 matrix matrix_multiply(matrix a, matrix b);
 matrix matrix_of(const transform *t);
+bool matrix_mirrors(const matrix *m);
 void matrix_move_point(const matrix *m, const float point[3], float out[3]);
 
 /* The view from `distance` away of the point at `height` above the origin. Angles are in radians. */

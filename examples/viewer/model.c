@@ -119,7 +119,7 @@ void model_release(model *self, haul_store *store) {
 }
 
 void model_place(model *self, haul_store *store) {
-    float low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY}, size = 0;
+    float low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
     self->placement = matrix_identity;
     model_pose(self, NULL, 0, 0);
     for (size_t i = 0; i < self->part_count; i++) {
@@ -134,12 +134,14 @@ void model_place(model *self, haul_store *store) {
             for (int axis = 0; axis < 3; axis++) {
                 low[axis] = fminf(low[axis], moved[axis]);
                 high[axis] = fmaxf(high[axis], moved[axis]);
-                size = fmaxf(size, high[axis] - low[axis]);
             }
         }
     }
-    self->height = size > 0 ? (high[1] - low[1]) / size : 1;
-    if (size > 0)
+    /* The diagonal counts too, so that a cube fits the picture as a tall figure does. */
+    float size = fmaxf(high[1] - low[1], hypotf(hypotf(high[0] - low[0], high[1] - low[1]), high[2] - low[2]) / 1.2F);
+    bool has_size = size > 0 && isfinite(size);
+    self->height = has_size ? (high[1] - low[1]) / size : 1;
+    if (has_size)
         self->placement =
             matrix_of(&(transform){{-(low[0] + high[0]) / 2 / size, -low[1] / size, -(low[2] + high[2]) / 2 / size},
                                    {0, 0, 0, 1},

@@ -33,7 +33,7 @@ typedef struct model {
     model_part *parts;
     size_t part_count;
     haul_group uploads; /* holds the parts' primitives and textures */
-    matrix placement;   /* stands it on the ground, at a size of 1 */
+    matrix placement;   /* stands it on the ground, at a size of about 1 */
     float height;       /* once placed */
 } model;
 

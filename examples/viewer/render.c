@@ -116,6 +116,7 @@ static void set_material(const renderer *self, haul_store *store, const model_pa
     float glow[3] = {0};
     if (set_map(self, store, UNIT_GLOW, &material->emissive_map, part->glow))
         mix_vector(glow, material->emissive, material->emissive_strength);
+    (material->double_sided ? gl.Disable : gl.Enable)(GL_CULL_FACE);
     float cutoff = material->alpha == HAUL_GLTF_MASK ? material->alpha_cutoff : 0;
     gl.Uniform3fv(uniform(self, "glow"), 1, glow);
     gl.Uniform4fv(uniform(self, "base_color"), 1, material->base_color);
@@ -135,6 +136,7 @@ static void draw_parts(const renderer *self, haul_store *store, const model *sho
         bool skinned = set_joints(self, shown, haul_get(store, part->skin, &haul_type_gltf_skin));
         gl.Uniform1i(uniform(self, "skinned"), skinned);
         gl.UniformMatrix4fv(uniform(self, "world"), 1, GL_FALSE, shown->nodes[part->node].world.m);
+        gl.FrontFace(!skinned && matrix_mirrors(&shown->nodes[part->node].world) ? GL_CW : GL_CCW);
         gl.BindVertexArray(primitive->vertex_array);
         gl.VertexAttrib4f(VERTEX_COLOR, 1, 1, 1, 1);
         if (primitive->index_count)
@@ -160,6 +162,7 @@ void render_model(renderer *self, haul_store *store, const model *shown, camera 
     gl.Clear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
     bind_texture(UNIT_SHADOW, self->shadow_map);
     gl.Disable(GL_DEPTH_TEST);
+    gl.Disable(GL_CULL_FACE);
     use_shader(self, SHADER_BACKDROP, projection, view);
     gl.BindVertexArray(self->no_vertices);
     gl.DrawArrays(GL_TRIANGLES, 0, 3);

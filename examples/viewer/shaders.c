@@ -25,6 +25,7 @@ static const char model_vertex[] =
     "                                joint(joints.z) * weights.z + joint(joints.w) * weights.w;\n"
     "    v_position = (m * vec4(position, 1)).xyz;\n"
     "    v_normal = transpose(inverse(mat3(m))) * normal;\n"
+    "    gl_PointSize = 1.0;\n"
     "    v_uv = uv;\n"
     "    v_color = color;\n"
     "    gl_Position = camera * vec4(v_position, 1);\n"
