@@ -86,8 +86,7 @@ format: setup-lint
 
 bench: setup-bench
 	$(call build,bench,-DHAUL_BUILD_BENCH=ON)
-	bench/run build/bench
-	build/bench/haul_bench_graph
+	bench/run build/bench $(CASES)
 
 clean:
 	rm -rf build

@@ -1,8 +1,12 @@
 pkg_check_modules(HAUL_PEERS REQUIRED IMPORTED_TARGET libzip physfs libarchive libcurl)
 
-add_executable(haul_bench main.c cases.c measure.c peers.c subject.c workload.c)
-target_compile_definitions(haul_bench PRIVATE _GNU_SOURCE)
-target_link_libraries(haul_bench PRIVATE haul::haul Threads::Threads PkgConfig::HAUL_PEERS)
+add_library(bench_support STATIC command.c disk.c figures.c measure.c peers.c relay.c subject.c workload.c)
+target_compile_definitions(bench_support PUBLIC _GNU_SOURCE)
+target_link_libraries(bench_support PUBLIC haul::haul Threads::Threads PkgConfig::HAUL_PEERS)
+
+add_executable(haul_bench main.c contest.c counting.c
+  cases.c containers.c frames.c graph.c mounts.c ranges.c scale.c traffic.c ways.c)
+target_link_libraries(haul_bench PRIVATE bench_support)
 
 # Row 11's peers are C++.
 enable_language(CXX)
@@ -15,10 +19,5 @@ target_link_libraries(haul_bench PRIVATE model_peers)
 add_executable(haul_make_model make_model.c)
 target_compile_definitions(haul_make_model PRIVATE _GNU_SOURCE)
 
-add_executable(haul_bench_graph graph.c measure.c)
-target_compile_definitions(haul_bench_graph PRIVATE _GNU_SOURCE)
-target_link_libraries(haul_bench_graph PRIVATE haul::haul)
-
-add_executable(haul_bench_link slow_link.c relay.c measure.c peers.c subject.c workload.c)
-target_compile_definitions(haul_bench_link PRIVATE _GNU_SOURCE)
-target_link_libraries(haul_bench_link PRIVATE haul::haul Threads::Threads PkgConfig::HAUL_PEERS)
+add_executable(haul_bench_link slow_link.c)
+target_link_libraries(haul_bench_link PRIVATE bench_support)

@@ -1,5 +1,5 @@
 /* What aliases, Fragments and changes cost. These have no peer, so each is set beside haul's own simplest case. */
-#include "bench.h"
+#include "subject.h"
 
 #include <haul/loader.h>
 
@@ -12,20 +12,8 @@ enum { SAMPLES = 15, CHAIN = 100, GETS = 2000000, FRAGMENTS = 200, CHANGES = 200
 static const haul_type counted_type = {"counted"};
 static int parses;
 
-static int compare_times(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *times) {
-    qsort(times, SAMPLES, sizeof *times, compare_times);
-    return times[SAMPLES / 2];
-}
-
 static haul_store *open_memory(void) {
-    haul_error error;
-    haul_store *store = haul_open("mem://", &(haul_options){.threads = HAUL_NO_THREADS}, &error);
-    require(store != NULL, "haul_open", error.message);
-    return store;
+    return open_source("mem://", (haul_options){.threads = HAUL_NO_THREADS});
 }
 
 static void put(haul_store *store, const char *name, const char *text) {
@@ -37,7 +25,7 @@ static void put(haul_store *store, const char *name, const char *text) {
 
 static haul_asset load_now(haul_store *store, const char *locator, const haul_type *type) {
     haul_asset asset = haul_load(store, locator, &(haul_load_options){.type = type});
-    require(haul_wait(store, asset, 0) == HAUL_READY, locator, "did not load");
+    wait_for(store, asset);
     return asset;
 }
 
@@ -51,7 +39,8 @@ static double time_gets(haul_store *store, haul_asset asset) {
     return ns;
 }
 
-static void measure_chain(void) {
+static void measure_chain(const bench_case *self, const settings *chosen) {
+    (void)self, (void)chosen;
     haul_store *store = open_memory();
     put(store, "end", "x");
     haul_asset direct = load_now(store, "end", &haul_type_bytes), chained = direct;
@@ -67,9 +56,8 @@ static void measure_chain(void) {
         plain[i] = time_gets(store, direct);
         through[i] = time_gets(store, chained);
     }
-    double ratio = median(through) / median(plain);
-    printf("  haul_get: %.2f ns direct, %.2f ns through %d aliases; %.2fx, at most 1.1, %s\n", median(plain),
-           median(through), CHAIN, ratio, ratio <= 1.1 ? "met" : "MISSED");
+    print_figure((figure){"through 100 aliases", median(through, SAMPLES), "ns", "direct", median(plain, SAMPLES),
+                          .target = "<= 1.1"});
     haul_close(store);
 }
 
@@ -99,7 +87,8 @@ static haul_store *open_counted(bool has_fragments) {
     return store;
 }
 
-static void measure_fragments(void) {
+static void measure_fragments(const bench_case *self, const settings *chosen) {
+    (void)self, (void)chosen;
     haul_store *store = open_counted(true);
     put(store, "whole.c", "*");
     for (int i = 0; i < FRAGMENTS; i++) {
@@ -107,7 +96,7 @@ static void measure_fragments(void) {
         snprintf(locator, sizeof locator, "whole.c#Part%d", i);
         load_now(store, locator, NULL);
     }
-    printf("  %d Fragments of one file: %d parse; at most 1, %s\n", FRAGMENTS, parses, parses == 1 ? "met" : "MISSED");
+    print_figure((figure){"parses", parses, "", .target = "<= 1"});
     haul_close(store);
 }
 
@@ -139,16 +128,22 @@ static double time_change(int live, int dependents) {
         require(events == CHANGES * (dependents + 1), "a change", "gave other events than expected");
     }
     haul_close(store);
-    return median(times);
+    return median(times, SAMPLES);
 }
 
-int main(void) {
-    printf("\ngraph: aliases, Fragments and changes (samples: %d)\n", SAMPLES);
-    measure_chain();
-    measure_fragments();
+static void measure_changes(const bench_case *self, const settings *chosen) {
+    (void)self, (void)chosen;
     const int cases[][2] = {{1000, DEPENDENTS}, {100000, DEPENDENTS}, {100000, 100 * DEPENDENTS}};
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        printf("  One change with %d dependents among %d live Assets: %.2f us\n", cases[i][1], cases[i][0],
-               time_change(cases[i][0], cases[i][1]));
-    return 0;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        phrase label = format("%d dependents among %d Assets", cases[i][1], cases[i][0]);
+        print_figure((figure){label.text, time_change(cases[i][0], cases[i][1]), .unit = "µs"});
+    }
 }
+
+const bench_case graph_cases[] = {
+    {"graph", "memory", "haul_get", .variant = "get", .samples = SAMPLES, .run = measure_chain},
+    {"graph", "memory", "Load 200 Fragments of one file", .variant = "fragments", .samples = 1,
+     .run = measure_fragments},
+    {"graph", "memory", "One change, and its events", .variant = "change", .samples = SAMPLES, .run = measure_changes},
+    {0},
+};

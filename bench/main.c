@@ -1,8 +1,7 @@
-/* Runs the chosen cases on the data that bench/run prepared, and prints a table for each. */
+/* Lists the cases, or runs one on the data that bench/prepare made. bench/run is the way to call it. */
 #include "bench.h"
 
 #include <getopt.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,157 +9,86 @@
 
 enum { DEFAULT_SAMPLES = 7 };
 
-static const char usage[] = "usage: haul_bench [--samples N] [--only CONTESTANT] [--server URL] DATA CASE...\n"
-                            "A CASE is a row, such as 1, or part of one: 1/small, 1/small/listed, 1/small/shuffled.\n";
+static const char usage[] =
+    "usage: haul_bench --list\n"
+    "       haul_bench [--samples N] [--only CONTESTANT] [--port N --tls-port N --ca-file FILE] DATA CASE\n";
 
-typedef struct settings {
-    const char *data, *only, *server;
-    int samples;
-} settings;
+static const bench_case *const tables[] = {bench_cases, container_cases, way_cases,   traffic_cases, range_cases,
+                                           mount_cases, frame_cases,     scale_cases, graph_cases,   NULL};
 
-typedef struct standing {
-    const contestant *who;
-    sample *samples;
-    double ms, fastest_ms, slowest_ms, memory_mb;
-} standing;
-
-static int by_time(const void *left, const void *right) {
-    double a = ((const sample *)left)->ms;
-    double b = ((const sample *)right)->ms;
-    return (a > b) - (a < b);
+static phrase name_of(const bench_case *which) {
+    const char *order = which->shuffled ? "shuffled" : "listed";
+    return format("%s/%s/%s", which->row, which->corpus, which->variant ? which->variant : order);
 }
 
-/* Contestants take turns, so that a slow moment of the machine hits them all. Round 0 only warms the caches. */
-static void compete(const workload *work, standing *standings, size_t count, int rounds) {
-    uint64_t expected = 0;
-    for (size_t i = 0; i < count; i++)
-        standings[i].samples = allocate((size_t)rounds, sizeof(sample));
-    for (int round = 0; round <= rounds; round++) {
-        for (size_t i = 0; i < count; i++) {
-            sample taken = measure(work, standings[i].who);
-            if (round == 0 && i == 0)
-                expected = taken.checksum;
-            require(taken.checksum == expected, standings[i].who->label, "its checksum differs from the first one");
-            if (round > 0)
-                standings[i].samples[round - 1] = taken;
-        }
+/* Its name, and then what bench/run must provide. */
+static void describe(const bench_case *which) {
+    printf("%s %s/names %s", name_of(which).text, which->corpus, which->needs ? which->needs : "");
+    if (which->place == LOOPBACK || which->place == SLOW_LINK)
+        printf(" nginx");
+    for (const contestant *who = which->contestants; who && who->label; who++) {
+        if (who->path && !who->read_back)
+            printf(" %s/%s", which->corpus, who->path);
+        if (who->mounts)
+            printf(" mods/names");
     }
-    for (standing *one = standings; one < standings + count; one++) {
-        qsort(one->samples, (size_t)rounds, sizeof(sample), by_time);
-        one->fastest_ms = one->samples[0].ms;
-        one->ms = one->samples[rounds / 2].ms;
-        one->slowest_ms = one->samples[rounds - 1].ms;
-        for (int round = 0; round < rounds; round++)
-            if (one->samples[round].memory_mb > one->memory_mb)
-                one->memory_mb = one->samples[round].memory_mb;
-        free(one->samples);
-    }
+    printf("\n");
 }
 
-static void print_limits(const bench_case *which, const standing *one, const standing *best) {
-    if (which->memory_mb > 0)
-        printf("    memory: at most %g MB, %s\n", which->memory_mb, verdict(one->memory_mb <= which->memory_mb));
-    if (best && which->memory_ratio > 0) {
-        double ratio = one->memory_mb / best->memory_mb;
-        printf("    memory: %.3f of %s's; at most %g, %s\n", ratio, best->who->label, which->memory_ratio,
-               verdict(ratio <= which->memory_ratio));
-    }
-    if (best && which->size_ratio > 0) {
-        double ours = (double)size_on_disk(one->who->path) / 1e6;
-        double theirs = (double)size_on_disk(best->who->path) / 1e6;
-        printf("    size: %.1f MB, %.3f of the zip's %.1f MB; at most %g, %s\n", ours, ours / theirs, theirs,
-               which->size_ratio, verdict(ours / theirs <= which->size_ratio));
-    }
+static void run_case(bench_case which, const char *data, const settings *chosen) {
+    require(chdir(data) == 0 && chdir(which.corpus) == 0, which.corpus, "is missing; bench/prepare makes it");
+    which.samples = which.samples ? which.samples : DEFAULT_SAMPLES;
+    which.samples = chosen->samples ? chosen->samples : which.samples;
+    print_case(name_of(&which).text, which.title, which.samples);
+    (which.run ? which.run : run_contest)(&which, chosen);
 }
 
-static void print_table(const bench_case *which, const standing *standings, size_t count) {
-    const standing *best = NULL;
-    for (const standing *one = standings; one < standings + count; one++)
-        if (one->who->role == PEER && (!best || one->ms < best->ms))
-            best = one;
-    printf("  %-24s %10s %10s %10s %8s %9s  %s\n", "", "median ms", "fastest", "slowest", "peak MB", "ratio", "target");
-    for (const standing *one = standings; one < standings + count; one++) {
-        printf("  %-24s %10.2f %10.2f %10.2f %8.1f", one->who->label, one->ms, one->fastest_ms, one->slowest_ms,
-               one->memory_mb);
-        if (best) {
-            double ratio = best->ms / one->ms;
-            printf(" %8.2fx", ratio);
-            if (one->who->target > 0)
-                printf("  %gx, %s", one->who->target, verdict(ratio >= one->who->target));
-            else if (one == best)
-                printf("  (best peer)");
-            else if (one->who->role != PEER)
-                printf("  (%s)", one->who->role == SUBJECT ? "more threads than the peers" : "only in sequence");
-        }
-        printf("\n");
-        if (one->who->role == SUBJECT)
-            print_limits(which, one, best);
-    }
-}
-
-static void run_case(const bench_case *which, const char *name, const settings *chosen) {
-    standing standings[MAX_CONTESTANTS];
-    size_t count = 0;
-    for (const contestant *who = which->contestants; who->label; who++) {
-        if ((which->shuffled && who->role == CONTEXT) || (chosen->only && strcmp(chosen->only, who->label) != 0))
-            continue;
-        require(count < MAX_CONTESTANTS, name, "has too many contestants");
-        standings[count++] = (standing){.who = who};
-    }
-    require(count > 0, name, "has no such contestant");
-    require(chdir(chosen->data) == 0 && chdir(which->corpus) == 0, which->corpus, "is missing; bench/run prepares it");
-
-    workload work = read_workload(which->shuffled);
-    work.server = chosen->server;
-    int rounds = which->samples ? which->samples : DEFAULT_SAMPLES;
-    rounds = chosen->samples ? chosen->samples : rounds;
-    printf("\n%s: %s (files: %zu, samples: %d)\n", name, which->title, work.count, rounds);
-    compete(&work, standings, count, rounds);
-    print_table(which, standings, count);
-    free_workload(&work);
-}
-
-static void run_matching(const char *wanted, const settings *chosen) {
-    size_t length = strlen(wanted);
-    bool found = false;
-    for (const bench_case *which = bench_cases; which->row; which++) {
-        char name[64];
-        snprintf(name, sizeof name, "%s/%s/%s", which->row, which->corpus, which->shuffled ? "shuffled" : "listed");
-        if (strncmp(name, wanted, length) == 0 && (name[length] == '/' || name[length] == '\0')) {
-            run_case(which, name, chosen);
-            found = true;
-        }
-    }
-    require(found, wanted, "is no case");
+static int positive(const char *text) {
+    int number = (int)strtol(text, NULL, 10);
+    require(number > 0, text, "is no positive number");
+    return number;
 }
 
 int main(int argc, char **argv) {
-    static const struct option options[] = {{"samples", required_argument, NULL, 'n'},
+    static const struct option options[] = {{"list", no_argument, NULL, 'l'},
+                                            {"samples", required_argument, NULL, 'n'},
                                             {"only", required_argument, NULL, 'o'},
-                                            {"server", required_argument, NULL, 's'},
+                                            {"port", required_argument, NULL, 'p'},
+                                            {"tls-port", required_argument, NULL, 't'},
+                                            {"ca-file", required_argument, NULL, 'c'},
                                             {0}};
     settings chosen = {0};
-    bool understood = true;
+    bool lists = false, understood = true;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        if (option == 'n') {
-            chosen.samples = (int)strtol(optarg, NULL, 10);
-            understood = understood && chosen.samples > 0;
-        } else if (option == 'o') {
+        if (option == 'l')
+            lists = true;
+        else if (option == 'n')
+            chosen.samples = positive(optarg);
+        else if (option == 'o')
             chosen.only = optarg;
-        } else if (option == 's') {
-            chosen.server = optarg;
-        } else {
+        else if (option == 'p')
+            chosen.port = positive(optarg);
+        else if (option == 't')
+            chosen.tls_port = positive(optarg);
+        else if (option == 'c')
+            chosen.ca_file = optarg;
+        else
             understood = false;
-        }
     }
-    if (!understood || argc - optind < 2) {
+    if (!understood || argc - optind != (lists ? 0 : 2)) {
         fputs(usage, stderr);
         return 2;
     }
-    char data[PATH_MAX];
-    chosen.data = data;
-    require(realpath(argv[optind], data) != NULL, argv[optind], "is missing; bench/run prepares it");
-    for (int i = optind + 1; i < argc; i++)
-        run_matching(argv[i], &chosen);
+    for (const bench_case *const *table = tables; *table; table++) {
+        for (const bench_case *which = *table; which->row; which++) {
+            if (lists) {
+                describe(which);
+            } else if (strcmp(name_of(which).text, argv[optind + 1]) == 0) {
+                run_case(*which, argv[optind], &chosen);
+                return 0;
+            }
+        }
+    }
+    require(lists, argv[argc - 1], "is no case");
     return 0;
 }

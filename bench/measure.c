@@ -1,8 +1,7 @@
 /* Taking one sample, and the small tools that every contestant shares. */
 #include "bench.h"
 
-#include <errno.h>
-#include <ftw.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +9,6 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-enum { WALK_DESCRIPTORS = 16 };
 
 void require(bool holds, const char *what, const char *detail) {
     if (!holds) {
@@ -32,8 +29,19 @@ void *allocate_shared(size_t size) {
     return block;
 }
 
-const char *verdict(bool met) {
-    return met ? "met" : "MISSED";
+phrase format(const char *pattern, ...) {
+    phrase made;
+    va_list arguments;
+    va_start(arguments, pattern);
+    int length = vsnprintf(made.text, sizeof made.text, pattern, arguments);
+    va_end(arguments);
+    require(length >= 0 && (size_t)length < sizeof made.text, pattern, "makes too long a text");
+    return made;
+}
+
+phrase corpus_url(const char *corpus, int port, bool uses_tls) {
+    require(port > 0, corpus, "needs nginx, which bench/run starts");
+    return format("%s://127.0.0.1:%d/%s", uses_tls ? "https" : "http", port, corpus);
 }
 
 /* The widest loads that the processor has, so that consuming the bytes hides as little as possible of getting them. */
@@ -56,30 +64,6 @@ checksum(const void *data, size_t size) {
     return (sum ^ (sum >> 29)) * 0x9E3779B97F4A7C15U;
 }
 
-static uint64_t walked_bytes;
-
-static int add_size(const char *path, const struct stat *info, int kind, struct FTW *walk) {
-    (void)path, (void)walk;
-    walked_bytes += kind == FTW_F ? (uint64_t)info->st_size : 0;
-    return 0;
-}
-
-uint64_t size_on_disk(const char *path) {
-    walked_bytes = 0;
-    require(nftw(path, add_size, WALK_DESCRIPTORS, FTW_PHYS) == 0, path, "cannot be measured");
-    return walked_bytes;
-}
-
-static int remove_one(const char *path, const struct stat *info, int kind, struct FTW *walk) {
-    (void)info, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static void remove_tree(const char *path) {
-    bool gone = nftw(path, remove_one, WALK_DESCRIPTORS, FTW_PHYS | FTW_DEPTH) == 0 || errno == ENOENT;
-    require(gone, path, "cannot be removed");
-}
-
 double now_ms(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -99,12 +83,29 @@ static double peak_memory_mb(void) {
     return kib * 1024 / 1e6;
 }
 
+static uint64_t run_in_halves(const workload *work, const contestant *who) {
+    uint64_t *other_sum = allocate_shared(sizeof *other_sum);
+    pid_t other = fork();
+    require(other >= 0, "fork", "failed");
+    workload half = {.names = allocate(work->count, sizeof *half.names)};
+    for (size_t i = other == 0; i < work->count; i += 2)
+        half.names[half.count++] = work->names[i];
+    uint64_t sum = who->run(&half, who);
+    free(half.names);
+    if (other == 0) {
+        *other_sum = sum;
+        _exit(0);
+    }
+    require(waitpid(other, NULL, 0) == other, who->label, "did not finish");
+    return sum + *other_sum;
+}
+
 static sample measure_here(const workload *work, const contestant *who) {
     if (who->read_back)
         remove_tree(who->path);
     double memory = peak_memory_mb();
     double start = now_ms();
-    sample result = {.started = start, .checksum = who->run(work, who)};
+    sample result = {.started = start, .checksum = who->in_halves ? run_in_halves(work, who) : who->run(work, who)};
     result.ms = now_ms() - start;
     result.memory_mb = peak_memory_mb() - memory;
     if (who->read_back) {

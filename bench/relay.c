@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -35,6 +36,7 @@ typedef struct packet {
 typedef struct stream {
     packet *first, *last;
     size_t under_way;
+    uint64_t taken;
     bool has_ended, is_refused;
 } stream;
 
@@ -74,7 +76,9 @@ static void accept_one(shaped_link *self) {
 
 static void take_turn(shaped_link *self, connection *from, direction way) {
     packet *next = allocate(1, sizeof *next);
-    ssize_t size = recv(from->sockets[way], next->data, TURN, MSG_DONTWAIT);
+    stream *flow = &from->streams[way];
+    uint64_t room = way == DOWN && self->shape.cut_after ? self->shape.cut_after - flow->taken : TURN;
+    ssize_t size = room ? recv(from->sockets[way], next->data, room < TURN ? room : TURN, MSG_DONTWAIT) : 0;
     if (size < 0 && errno == EAGAIN) {
         free(next);
         return;
@@ -84,10 +88,11 @@ static void take_turn(shaped_link *self, connection *from, direction way) {
     *busy_until = (*busy_until > now ? *busy_until : now) + (double)next->size * 8 / (self->shape.megabits * 1000);
     next->arrival = *busy_until + self->shape.round_trip_ms / 2;
     *(way == UP ? &self->traffic->bytes_up : &self->traffic->bytes_down) += next->size;
-    stream *flow = &from->streams[way];
     *(flow->first ? &flow->last->next : &flow->first) = next;
     flow->last = next;
     flow->under_way += next->size;
+    flow->taken += next->size;
+    self->traffic->requests += way == UP && memmem(next->data, next->size, " HTTP/1.1\r\n", strlen(" HTTP/1.1\r\n"));
     flow->has_ended = !next->size;
 }
 

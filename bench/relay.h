@@ -10,10 +10,14 @@
 typedef struct link_shape {
     double megabits;      /* a second, in each direction */
     double round_trip_ms; /* a new connection costs one more */
+    uint64_t cut_after;   /* if set, each connection ends once the server has sent this many bytes */
 } link_shape;
+
+#define SLOW_SHAPE ((link_shape){.megabits = 100, .round_trip_ms = 20})
 
 typedef struct link_traffic {
     _Atomic uint64_t bytes_down, bytes_up, connections;
+    _Atomic uint64_t requests; /* seen only in plain HTTP/1.1 */
 } link_traffic;
 
 typedef struct relay {

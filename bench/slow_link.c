@@ -17,8 +17,6 @@ static const char usage[] =
     "usage: haul_bench_link [--samples N] [--only CONTESTANT] [--megabits N] [--round-trip MS] CORPUS HTTP_PORT "
     "HTTPS_PORT CA_FILE\n";
 
-static const double most_over_line_rate = 0.05, most_round_trips = 5;
-
 typedef struct entrant {
     contestant who;
     bool uses_tls;
@@ -29,30 +27,29 @@ static const entrant entrants[] = {
     {{"libcurl-http1-6", peer_curl, .role = PEER, .setting = 6}, false},
     {{"libcurl-http1-32", peer_curl, .role = PEER, .setting = 32}, false},
     {{"libcurl-http2-tls", peer_curl, .role = PEER, .setting = 128}, true},
-    {{"haul-http1", subject_download, RELEASE, .role = SUBJECT}, false},
-    {{"haul-http2-tls", subject_download, RELEASE, .role = SUBJECT}, true},
+    {{"haul-http1", subject_load, RELEASE, .role = SUBJECT}, false},
+    {{"haul-http2-tls", subject_load, RELEASE, .role = SUBJECT}, true},
 };
 
-typedef struct settings {
+typedef struct link_settings {
     link_shape shape;
     int samples, ports[2]; /* plain, and with TLS */
     const char *only, *ca_file;
-} settings;
+} link_settings;
 
 typedef struct trip {
     double ms, first_ms;
     uint64_t bytes, connections, checksum;
 } trip;
 
-static sample measure_at(workload work, const entrant *one, const settings *chosen, int port) {
-    char server[64];
-    snprintf(server, sizeof server, "%s://127.0.0.1:%d", one->uses_tls ? "https" : "http", port);
-    work.server = server;
+static sample measure_at(workload work, const entrant *one, const link_settings *chosen, int port) {
+    phrase server = corpus_url("web", port, one->uses_tls);
+    work.server = server.text;
     work.ca_file = one->uses_tls ? chosen->ca_file : NULL;
     return measure(&work, &one->who);
 }
 
-static trip travel(const workload *work, const entrant *one, const settings *chosen) {
+static trip travel(const workload *work, const entrant *one, const link_settings *chosen) {
     relay link = relay_start(chosen->ports[one->uses_tls], chosen->shape);
     *work->first_arrival = 0;
     sample taken = measure_at(*work, one, chosen, link.port);
@@ -68,7 +65,7 @@ static int by_time(const void *left, const void *right) {
 }
 
 /* The peers are slow, and the link decides their time, so they go once. */
-static trip median_trip(const workload *work, const entrant *one, const settings *chosen, uint64_t checksum) {
+static trip median_trip(const workload *work, const entrant *one, const link_settings *chosen, uint64_t checksum) {
     size_t count = one->who.role == SUBJECT ? (size_t)chosen->samples : 1;
     trip *trips = allocate(count, sizeof *trips);
     measure_at(*work, one, chosen, chosen->ports[one->uses_tls]); /* with no relay, to warm the caches */
@@ -77,14 +74,14 @@ static trip median_trip(const workload *work, const entrant *one, const settings
         require(trips[i].checksum == checksum, one->who.label, "its checksum differs from that of the files");
     }
     qsort(trips, count, sizeof *trips, by_time);
-    trip median = trips[count / 2];
+    trip middle = trips[count / 2];
     free(trips);
-    return median;
+    return middle;
 }
 
 static uint64_t bytes_of_bundles(void) {
     glob_t found;
-    require(glob(RELEASE "/*.tar.zst", 0, NULL, &found) == 0, RELEASE, "is missing; bench/run prepares it");
+    require(glob(RELEASE "/*.tar.zst", 0, NULL, &found) == 0, RELEASE, "is missing; bench/prepare makes it");
     uint64_t bytes = 0;
     for (size_t i = 0; i < found.gl_pathc; i++)
         bytes += size_on_disk(found.gl_pathv[i]);
@@ -92,26 +89,28 @@ static uint64_t bytes_of_bundles(void) {
     return bytes;
 }
 
-static void run_row(const settings *chosen) {
-    workload work = read_workload(false);
+static void print_trip(const entrant *one, trip taken, double limit_ms, link_shape shape) {
+    bool is_haul = one->who.role == SUBJECT;
+    phrase note = format("%.2f MB on %d connections", (double)taken.bytes / 1e6, (int)taken.connections);
+    phrase first = format("%s, first asset", one->who.label);
+    print_figure((figure){one->who.label, taken.ms, "ms", is_haul ? "line rate" : NULL, limit_ms,
+                          is_haul ? "<= 1.05" : NULL, note.text});
+    print_figure(
+        (figure){first.text, taken.first_ms / shape.round_trip_ms, "round trips", .target = is_haul ? "<= 5" : NULL});
+}
+
+static void run_row(const link_settings *chosen) {
+    workload work = read_workload("names", false);
     work.first_arrival = allocate_shared(sizeof *work.first_arrival);
     uint64_t expected = measure(&work, &(contestant){"fread", peer_fread, "files", .role = CONTEXT}).checksum;
     double megabytes = (double)bytes_of_bundles() / 1e6, limit_ms = megabytes * 8 / chosen->shape.megabits * 1000;
-    printf("\n8/web: Download every file at %g Mbit/s with a round trip of %g ms (files: %zu, samples of haul: %d)\n",
-           chosen->shape.megabits, chosen->shape.round_trip_ms, work.count, chosen->samples);
-    printf("  %-24s %10s %9s %8s %12s %18s\n", "", "median ms", "over", "MB", "connections", "first, round trips");
-    printf("  %-24s %10.0f %9s %8.2f\n", "bundles at line rate", limit_ms, "", megabytes);
+    phrase title =
+        format("Download every file at %g Mbit/s and %g ms", chosen->shape.megabits, chosen->shape.round_trip_ms);
+    print_case("8/web/link", title.text, chosen->samples);
     for (const entrant *one = entrants; one < entrants + sizeof entrants / sizeof *entrants; one++) {
         if (chosen->only && strcmp(chosen->only, one->who.label) != 0)
             continue;
-        trip median = median_trip(&work, one, chosen, expected);
-        double over = median.ms / limit_ms - 1, round_trips = median.first_ms / chosen->shape.round_trip_ms;
-        printf("  %-24s %10.0f %8.1f%% %8.2f %12d %18.1f\n", one->who.label, median.ms, 100 * over,
-               (double)median.bytes / 1e6, (int)median.connections, round_trips);
-        if (one->who.role == SUBJECT)
-            printf("    within %g%% of line rate, %s; first asset within %g round trips, %s\n",
-                   100 * most_over_line_rate, verdict(over <= most_over_line_rate), most_round_trips,
-                   verdict(round_trips <= most_round_trips));
+        print_trip(one, median_trip(&work, one, chosen, expected), limit_ms, chosen->shape);
     }
     free_workload(&work);
 }
@@ -122,7 +121,7 @@ int main(int argc, char **argv) {
                                             {"megabits", required_argument, NULL, 'm'},
                                             {"round-trip", required_argument, NULL, 'r'},
                                             {0}};
-    settings chosen = {.shape = {.megabits = 100, .round_trip_ms = 20}, .samples = 3};
+    link_settings chosen = {.shape = SLOW_SHAPE, .samples = 3};
     bool understood = true;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'n')
@@ -144,7 +143,7 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 2; i++)
         chosen.ports[i] = (int)strtol(argv[optind + 1 + i], NULL, 10);
     chosen.ca_file = argv[optind + 3];
-    require(chdir(argv[optind]) == 0, argv[optind], "is missing; bench/run prepares it");
+    require(chdir(argv[optind]) == 0, argv[optind], "is missing; bench/prepare makes it");
     run_row(&chosen);
     return 0;
 }

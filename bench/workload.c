@@ -1,4 +1,4 @@
-/* The list of files that bench/run wrote for a corpus. */
+/* The list of files that bench/prepare wrote for a corpus. */
 #include "bench.h"
 
 #include <haul/locator.h>
@@ -23,20 +23,20 @@ static void shuffle(char **names, size_t count) {
     }
 }
 
-workload read_workload(bool shuffled) {
-    FILE *list = fopen("names", "r");
-    require(list != NULL, "names", "is missing; bench/run prepares it");
+workload read_workload(const char *path, bool shuffled) {
+    FILE *list = fopen(path, "r");
+    require(list != NULL, path, "is missing; bench/prepare makes it");
     char line[HAUL_LOCATOR_MAX];
     workload work = {0};
     while (fgets(line, sizeof line, list))
         work.count++;
-    require(work.count > 0, "names", "is empty");
+    require(work.count > 0, path, "is empty");
     work.names = allocate(work.count, sizeof *work.names);
     work.locators = allocate(work.count, sizeof *work.locators);
     work.urls = allocate(work.count, sizeof *work.urls);
     rewind(list);
     for (size_t i = 0; i < work.count; i++) {
-        require(fgets(line, sizeof line, list) != NULL, "names", "changed while it was read");
+        require(fgets(line, sizeof line, list) != NULL, path, "changed while it was read");
         line[strcspn(line, "\n")] = '\0';
         work.names[i] = copy_text(line);
     }
@@ -54,6 +54,12 @@ workload read_workload(bool shuffled) {
     return work;
 }
 
+void read_sizes(workload *work) {
+    work->sizes = allocate(work->count, sizeof *work->sizes);
+    for (size_t i = 0; i < work->count; i++)
+        work->sizes[i] = size_on_disk(format("files/%s", work->names[i]).text);
+}
+
 void free_workload(workload *work) {
     for (size_t i = 0; i < work->count; i++) {
         free(work->names[i]);
@@ -63,6 +69,7 @@ void free_workload(workload *work) {
     free(work->names);
     free(work->locators);
     free(work->urls);
+    free(work->sizes);
 }
 
 void note_arrival(const workload *work) {
