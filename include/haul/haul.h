@@ -55,7 +55,11 @@ typedef int (*haul_bundle_chooser)(void *user, const char *name, const haul_bund
 
 /** As `use_bundle`: read the loose External. Only its address is used. */
 HAUL_API int haul_bundle_never(void *user, const char *name, const haul_bundle_info *candidates, size_t count);
+#ifdef HAUL_DLL /* a static initialiser would get another address, so this is no constant */
+#define HAUL_BUNDLE_NEVER ((void)0, haul_bundle_never)
+#else
 #define HAUL_BUNDLE_NEVER haul_bundle_never
+#endif
 
 /* The store */
 
