@@ -8,6 +8,7 @@ if(TARGET PkgConfig::HAUL_CURL)
   list(TRANSFORM HAUL_CURL_LIBRARIES PREPEND -l OUTPUT_VARIABLE curl_flags)
   list(APPEND flags ${curl_flags})
 endif()
+list(TRANSFORM modules REPLACE "[<>=]+" " \\0 ")
 list(JOIN modules ", " modules)
 list(JOIN flags " " flags)
 
