@@ -8,8 +8,8 @@
 
 #include "archive/cursor.h"
 #include "archive/deflate.h"
-#include "archive/little_endian.h"
 #include "archive/zip.h"
+#include "base/little_endian.h"
 
 #include <zstd.h>
 

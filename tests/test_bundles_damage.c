@@ -1,7 +1,7 @@
 /* Damaged and altered bundles give the right bytes or an error, and never anything else. */
 #include "archive/index.h"
 #include "archive/index_format.h"
-#include "archive/little_endian.h"
+#include "base/little_endian.h"
 #include "support/process.h"
 #include "support/rig.h"
 

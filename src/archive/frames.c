@@ -1,7 +1,7 @@
 #include "archive/frames.h"
 
-#include "archive/little_endian.h"
 #include "archive/tar.h"
+#include "base/little_endian.h"
 
 #include <string.h>
 

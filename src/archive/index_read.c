@@ -3,10 +3,10 @@
 #include "archive/frames.h"
 #include "archive/index_format.h"
 #include "archive/index_unicode.h"
-#include "archive/little_endian.h"
 #include "archive/tar.h"
 #include "base/error.h"
 #include "base/letters.h"
+#include "base/little_endian.h"
 
 enum { FRAMED_HEADER_AT = HAUL__FRAME_HEADER + HAUL__BLOCK_HEADER };
 

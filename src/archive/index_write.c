@@ -1,9 +1,9 @@
 #include "archive/index.h"
 
 #include "archive/index_format.h"
-#include "archive/little_endian.h"
 #include "archive/tar.h"
 #include "base/error.h"
+#include "base/little_endian.h"
 #include "base/names.h"
 
 static const uint32_t strides[HAUL__SECTION_COUNT] = {

@@ -2,7 +2,7 @@
 #ifndef HAUL_ARCHIVE_ZIP_FORMAT_H
 #define HAUL_ARCHIVE_ZIP_FORMAT_H
 
-#include "archive/little_endian.h"
+#include "base/little_endian.h"
 #include "base/memory.h"
 
 enum { HAUL__ZIP_STORED = 0, HAUL__ZIP_DEFLATE = 8, HAUL__ZIP_ZSTD = 93 };

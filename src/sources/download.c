@@ -73,7 +73,7 @@ static bool request(haul__download *self, uint64_t offset, uint64_t length, int 
     /* A release's bundles are cached by their entries instead. */
     if (!bundle->release || bundle->is_plain)
         haul__source_use_cache(bundle->source, transfer);
-    transfer->revalidates = bundle->source->is_watched && !self->contents;
+    transfer->changes_between_runs = !bundle->release;
     transfer->owner = self;
     transfer->sink = &haul__download_sink;
     transfer->on_end = on_end;

@@ -1,6 +1,6 @@
 #include "sources/piece_table.h"
 
-#include "archive/little_endian.h"
+#include "base/little_endian.h"
 
 static uint32_t *slot_at(const haul__piece_table *table, haul__hash hash, size_t probes) {
     return &table->slots[((size_t)haul__get64(hash.bytes) + probes) & (table->slot_count - 1)];

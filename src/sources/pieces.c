@@ -1,7 +1,7 @@
 #include "sources/pieces.h"
 
-#include "archive/little_endian.h"
 #include "base/error.h"
+#include "base/little_endian.h"
 
 #define MAGIC "haulsegm"
 enum { VERSION_AT = 8, GENERATION_AT = 12, COUNT_AT = 16, VERSION = 1 };
@@ -191,11 +191,13 @@ bool haul__pieces_has_entry(const haul__bundle *bundle, const haul__entry *entry
 
 /* A reference, or NULL. It drops the lock. */
 static haul__contents *contents_of(haul__pieces *pieces, haul__known_segment *segment, haul_error *error) {
-    if (!segment->bundle && !(segment->bundle = haul__bundle_create(pieces->source, &pieces->port, "", "")))
-        return (void)haul__fail_memory(error), NULL;
+    if (!segment->bundle) {
+        if (!(segment->bundle = haul__bundle_create(pieces->source, &pieces->port, "", "")))
+            return (void)haul__fail_memory(error), NULL;
+        segment->bundle->is_plain = true;
+        segment->bundle->segment = segment;
+    }
     haul__bundle *bundle = segment->bundle;
-    bundle->is_plain = true;
-    bundle->segment = segment;
     haul__contents *opened = bundle->contents ? NULL : haul__contents_open(bundle, error);
     if (bundle->contents)
         haul__contents_release(opened);

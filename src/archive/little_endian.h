@@ -1,1 +1,0 @@
-#include "base/little_endian.h"
