@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { DEFAULT_TIMEOUT_MS = 15000, DEFAULT_CONNECTIONS = 6, MULTIPLEXED_REQUESTS = 64 };
+/* libcurl polls one entry for each request, which fails past the limit on open files, and that may be 64. */
+enum { DEFAULT_TIMEOUT_MS = 15000, DEFAULT_CONNECTIONS = 6, MULTIPLEXED_REQUESTS = 48 };
 
 static bool is_header_line(const char *line) {
     size_t name = strcspn(line, ": \t");
