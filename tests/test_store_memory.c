@@ -188,8 +188,32 @@ static void each_allocation_may_fail(void **state) {
     }
 }
 
+static void a_live_asset_costs_under_256_bytes_beyond_its_name_and_value(void **state) {
+    enum { COUNT = 2100 }; /* just past where the tables grow */
+    rig *r = *state;
+    for (int i = 0; i < COUNT; i++)
+        rig_write(r, scratch_format(r->s, "%04d.bin", i), "value");
+    rig_open(r, r->local, NULL);
+    size_t before = r->heap.bytes;
+    haul_asset *assets = scratch_alloc(r->s, COUNT * sizeof *assets);
+    for (int i = 0; i < COUNT; i++)
+        assets[i] = rig_load_bytes(r, scratch_format(r->s, "%04d.bin", i));
+    const haul_bytes *first = haul_get(r->store, rig_ready(r, assets[0]), &haul_type_bytes);
+    for (int i = 0; i < COUNT; i++)
+        rig_ready(r, assets[i]);
+    for (int round = 0; round < 2; round++) {
+        haul_update(r->store, 0);
+        assert_in_range((r->heap.bytes - before) / COUNT - sizeof "0000.bin" - strlen("value"), 1, 255);
+        /* Asking for them again changes neither that nor their values. */
+        for (int i = 0; i < COUNT; i++)
+            assert_true(same_handle(rig_load_bytes(r, scratch_format(r->s, "%04d.bin", i)), assets[i]));
+        assert_ptr_equal(haul_get(r->store, assets[0], &haul_type_bytes), first);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        rig_tests(a_live_asset_costs_under_256_bytes_beyond_its_name_and_value),
         rig_tests(bytes_outlive_their_store),
         rig_test(max_size_refuses_larger_externals),
         rig_test(hooks_come_as_a_pair),

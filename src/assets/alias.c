@@ -78,14 +78,16 @@ static bool point(haul_store *store, haul__asset *alias, haul__asset *target, ha
 
 bool haul_alias_set(haul_store *store, haul_asset alias, haul_asset target, haul_error *error) {
     haul__lock(store->scheduler);
-    bool ok = point(store, haul__asset_of(store, alias), haul__asset_of(store, target), error);
+    haul__asset *to = haul__asset_of(store, target);
+    bool ok = to || !haul__record_of(store, target) ? point(store, haul__asset_of(store, alias), to, error)
+                                                    : haul__fail_memory(error);
     haul__leave(store);
     return ok;
 }
 
 void haul_alias_remove(haul_store *store, haul_asset alias) {
     haul__lock(store->scheduler);
-    haul__asset *found = haul__asset_of(store, alias);
+    haul__asset *found = haul__awake(haul__record_of(store, alias));
     if (found && found->is_program_alias && found->is_named) {
         cancel_load(store, found);
         rebuild_siblings(store, found);
@@ -99,13 +101,14 @@ void haul_alias_remove(haul_store *store, haul_asset alias) {
 void *haul_modify(haul_store *store, haul_asset asset, const haul_type *type) {
     const void *value = haul_get(store, asset, type);
     haul__lock(store->scheduler);
-    haul__asset *owner = value ? haul__asset_of(store, asset)->shown->asset : NULL;
+    const haul__asset *found = value ? haul__asset_of(store, asset) : NULL;
+    haul__asset *owner = found ? found->shown->asset : NULL;
     if (owner && owner->slot) {
         owner->is_modified = true;
         haul__asset_shelve(store, owner, HAUL__CHORES);
     }
     haul__unlock(store->scheduler);
-    return (void *)value;
+    return found ? (void *)value : NULL;
 }
 
 void haul__do_chore(haul_store *store, haul__asset *asset) {

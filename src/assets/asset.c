@@ -6,23 +6,31 @@
 
 #include <stdio.h>
 
-static haul__asset *with_key(haul__map_node *node, const char *key, size_t length) {
+static haul__record *with_key(haul__map_node *node, const char *key, size_t length) {
     while (node &&
-           (((haul__asset *)node)->key_length != length || memcmp(((haul__asset *)node)->key, key, length) != 0))
+           (((haul__record *)node)->key_length != length || memcmp(((haul__record *)node)->key, key, length) != 0))
         node = haul__map_find_next(node);
-    return (haul__asset *)node;
+    return (haul__record *)node;
 }
 
-haul__asset *haul__asset_sibling(const haul_store *store, const haul__asset *asset, const haul__asset *after) {
-    return with_key(after ? haul__map_find_next(&after->node) : haul__map_find(&store->assets, asset->node.hash),
-                    asset->key, asset->key_length);
+static haul__record *next_with_key(const haul__record *record) {
+    return with_key(haul__map_find_next(&record->node), record->key, record->key_length);
+}
+
+haul__asset *haul__asset_sibling(haul_store *store, const haul__asset *asset, const haul__asset *after) {
+    haul__record *record =
+        after ? next_with_key(after->record)
+              : with_key(haul__map_find(&store->assets, asset->record->node.hash), asset->key, asset->key_length);
+    while (record && !haul__wake(store, record))
+        record = next_with_key(record);
+    return haul__awake(record);
 }
 
 const haul__asset *haul__program_alias(const haul_store *store, const char *key, size_t length) {
-    const haul__asset *asset = with_key(haul__map_find(&store->assets, haul__hash_name(key, length)), key, length);
-    while (asset && !(asset->is_program_alias && asset->slot))
-        asset = haul__asset_sibling(store, asset, asset);
-    return asset;
+    const haul__record *record = with_key(haul__map_find(&store->assets, haul__hash_name(key, length)), key, length);
+    while (record && (record->is_resting || !record->asset->is_program_alias || !record->asset->slot))
+        record = next_with_key(record);
+    return haul__awake(record);
 }
 
 void haul__asset_shelve(haul_store *store, haul__asset *asset, haul__shelf shelf) {
@@ -35,36 +43,48 @@ void haul__asset_shelve(haul_store *store, haul__asset *asset, haul__shelf shelf
 
 /* A new Asset starts out unused. */
 static haul__asset *create(haul_store *store, const char *key, size_t length) {
-    haul__asset *asset = haul__pool_take(&store->records, sizeof *asset + length + 1);
-    if (!asset)
+    haul__record *record = haul__pool_take(&store->lasting, sizeof *record + length + 1);
+    haul__asset *asset = record ? haul__pool_take(&store->records, sizeof *asset) : NULL;
+    if (!asset) {
+        haul__pool_give(&store->lasting, record, sizeof *record + length + 1);
         return NULL;
+    }
+    record->asset = asset;
+    asset->record = record;
     asset->size = HAUL_SIZE_UNKNOWN;
     asset->final = asset;
-    asset->key_length = (uint16_t)length;
-    memcpy(asset->key, key, length);
+    asset->key_length = record->key_length = (uint16_t)length;
+    asset->key = memcpy(record->key, key, length);
     haul__asset_shelve(store, asset, HAUL__UNUSED);
     return asset;
+}
+
+void haul__record_free(haul_store *store, haul__record *record) {
+    haul__pool_give(&store->lasting, record, sizeof *record + record->key_length + 1);
 }
 
 void haul__asset_unname(haul_store *store, haul__asset *asset) {
     if (asset->is_instructed)
         haul__instructed_remove(store, asset);
     if (asset->is_named)
-        haul__map_remove(&store->assets, &asset->node);
+        haul__map_remove(&store->assets, &asset->record->node);
     asset->is_named = false;
 }
 
 /* The program's alias answers to its name whatever the type. */
-static haul__asset *find(const haul_store *store, const haul__wish *wish, uint64_t hash) {
-    haul__asset *match = NULL;
-    for (haul__asset *asset = with_key(haul__map_find(&store->assets, hash), wish->address->key, wish->address->length);
-         asset; asset = haul__asset_sibling(store, asset, asset)) {
-        if ((!asset->slot && asset->is_stale) || asset->is_document != wish->is_document)
+static haul__record *find(const haul_store *store, const haul__wish *wish, uint64_t hash) {
+    haul__record *match = NULL;
+    for (haul__record *record =
+             with_key(haul__map_find(&store->assets, hash), wish->address->key, wish->address->length);
+         record; record = next_with_key(record)) {
+        const haul__asset *asset = haul__awake(record);
+        if (asset ? (!asset->slot && asset->is_stale) || asset->is_document != wish->is_document : wish->is_document)
             continue;
-        if (asset->is_program_alias)
-            return asset;
-        if (asset->type == wish->type && asset->is_refused == (wish->refusal != NULL))
-            match = asset;
+        if (asset && asset->is_program_alias)
+            return record;
+        if ((asset ? asset->type : record->shown_type) == wish->type &&
+            (asset && asset->is_refused) == (wish->refusal != NULL))
+            match = record;
     }
     return match;
 }
@@ -74,8 +94,9 @@ static bool add_reference(haul_store *store, haul__asset *asset, int priority) {
         asset->references++;
         return true;
     }
-    if (!(asset->slot = haul__slot_take(store->allocator, &store->slots, asset)))
+    if (!(asset->slot = haul__slot_take(store->allocator, &store->slots, asset->record)))
         return false;
+    asset->record->slot = asset->slot->number;
     haul__asset_shelve(store, asset, HAUL__ON_NO_SHELF);
     asset->references = 1;
     asset->priority = priority;
@@ -95,14 +116,15 @@ haul__asset *haul__asset_create_nameless(haul_store *store) {
 haul__asset *haul__asset_claim(haul_store *store, const haul__wish *wish) {
     const haul__address *address = wish->address;
     uint64_t hash = haul__hash_name(address->key, address->length);
-    haul__asset *asset = store->is_closing ? NULL : find(store, wish, hash);
+    haul__record *found = store->is_closing ? NULL : find(store, wish, hash);
+    haul__asset *asset = found ? haul__wake(store, found) : NULL;
     if (!asset) {
-        if (store->is_closing || !(asset = create(store, address->key, address->length)))
+        if (found || store->is_closing || !(asset = create(store, address->key, address->length)))
             return NULL;
         asset->type = wish->type;
         asset->is_document = wish->is_document;
         asset->is_refused = wish->refusal != NULL;
-        asset->is_named = haul__map_insert(store->allocator, &store->assets, &asset->node, hash);
+        asset->is_named = haul__map_insert(store->allocator, &store->assets, &asset->record->node, hash);
         bool is_instructed =
             !wish->refusal && address->path_end < address->fragment_at && address->fragment_at == address->length;
         if (!asset->is_named || (is_instructed && !haul__instructed_add(store, asset)))
@@ -161,7 +183,12 @@ void haul__asset_hold(haul_store *store, haul__asset *asset) {
         haul__tell(store, asset, HAUL__NEWS_TOUCHED);
 }
 
-void haul__asset_let_go(haul_store *store, haul__asset *asset) {
+void haul__record_let_go(haul_store *store, haul__record *record) {
+    haul__asset *asset = haul__awake(record);
+    if (!asset) {
+        haul__resting_let_go(store, record);
+        return;
+    }
     if (!--asset->holds && store->idle_budget)
         haul__tell(store, asset, HAUL__NEWS_TOUCHED);
     haul__asset_release(store, asset);
@@ -201,18 +228,24 @@ haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load
 
 void haul_retain(haul_store *store, haul_asset asset) {
     haul__lock(store->scheduler);
-    haul__asset *found = haul__asset_of(store, asset);
+    haul__record *record = haul__record_of(store, asset);
+    haul__asset *found = haul__awake(record);
     if (found) {
         found->references++;
         haul__asset_hold(store, found);
+    } else if (record) {
+        record->holds++;
     }
     haul__leave(store);
 }
 
 void haul__asset_release(haul_store *store, haul__asset *asset) {
-    if (--asset->references)
+    if (--asset->references) {
+        if (!asset->shelf && asset->references == asset->holds)
+            haul__asset_shelve(store, asset, HAUL__RESTLESS);
         return;
-    haul__slot_retire(store, asset->slot);
+    }
+    haul__slot_retire(store, asset->slot, !asset->is_document);
     asset->slot = NULL;
     asset->is_stale |= asset->is_program_alias || asset->is_modified || !asset->is_named;
     if (asset->load) {
@@ -234,16 +267,16 @@ void haul__asset_release(haul_store *store, haul__asset *asset) {
 
 void haul_release(haul_store *store, haul_asset asset) {
     haul__lock(store->scheduler);
-    haul__asset *found = haul__asset_of(store, asset);
+    haul__record *record = haul__record_of(store, asset);
     /* A handle that came out of a value is not the program's to release. */
-    if (found && found->holds)
-        haul__asset_let_go(store, found);
+    if (record && (record->is_resting || record->asset->holds))
+        haul__record_let_go(store, record);
     haul__leave(store);
 }
 
 void haul_raise_priority(haul_store *store, haul_asset asset, int priority) {
     haul__lock(store->scheduler);
-    haul__asset *found = haul__asset_of(store, asset);
+    haul__asset *found = haul__awake(haul__record_of(store, asset));
     if (found)
         haul__asset_raise(store, found, priority);
     haul__leave(store);
@@ -259,10 +292,13 @@ static void dispose(haul_store *store, haul__asset *asset) {
     if (asset->dependents.first)
         return;
     haul__asset_unname(store, asset);
-    haul__pool_give(&store->records, asset, sizeof *asset + asset->key_length + 1);
+    haul__record_free(store, asset->record);
+    haul__pool_give(&store->records, asset, sizeof *asset);
 }
 
 bool haul__assets_sweep_one(haul_store *store) {
+    if (store->first_released)
+        return haul__resting_sweep_one(store), true;
     haul__link *link = store->shelves[HAUL__UNUSED].first;
     if (!link && (store->idle_bytes > store->idle_budget || store->is_closing))
         link = store->shelves[HAUL__CACHED].first;

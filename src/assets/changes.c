@@ -10,8 +10,8 @@ static size_t external_length(const char *key) {
 }
 
 /* In any letter case or Unicode form, since a new file can settle or spoil such a match. */
-static bool is_of(const haul__asset *asset, const char *locator, size_t length) {
-    const char *rest = haul__name_after_like(asset->key, locator, length);
+static bool is_of(const char *key, const char *locator, size_t length) {
+    const char *rest = haul__name_after_like(key, locator, length);
     return rest && (!*rest || *rest == '?' || (length && locator[length - 1] == '/'));
 }
 
@@ -64,19 +64,30 @@ static bool reads_itself(const haul__asset *asset) {
     return !asset->is_derived && !asset->is_refused && !asset->is_program_alias;
 }
 
+/* NULL if memory ran out, which is a reload that failed. */
+static haul__asset *wake(haul_store *store, haul__map_node *node) {
+    haul__record *record = (haul__record *)node;
+    haul__asset *asset = haul__wake(store, record);
+    if (!asset && record->holds)
+        haul__event_post(store, haul__slot_at(&store->slots, record->slot), HAUL_EVENT_FAILED);
+    return asset;
+}
+
 void haul__assets_changed(haul__sources *sources, const char *locator) {
     haul_store *store = HAUL__CONTAINER(sources, haul_store, sources);
     size_t length = locator ? external_length(locator) : 0;
     bool is_one = locator && !haul__ends_like(locator, "/");
     haul__map_node *node = is_one ? haul__map_find(&store->assets, haul__hash_name(locator, length))
                                   : haul__map_walk(&store->assets, NULL);
-    for (; node; node = is_one ? haul__map_find_next(node) : haul__map_walk(&store->assets, node))
-        if (reads_itself((haul__asset *)node) && (!locator || is_of((haul__asset *)node, locator, length)))
-            haul__tell(store, (haul__asset *)node, HAUL__NEWS_RECHECK);
+    for (; node; node = is_one ? haul__map_find_next(node) : haul__map_walk(&store->assets, node)) {
+        haul__asset *asset = !locator || is_of(((haul__record *)node)->key, locator, length) ? wake(store, node) : NULL;
+        if (asset && reads_itself(asset))
+            haul__tell(store, asset, HAUL__NEWS_RECHECK);
+    }
     const family *others = is_one ? family_of(store, locator) : NULL;
     for (size_t i = 0; others && i < HAUL__COUNT(others->members, void *); i++) {
         haul__asset *asset = HAUL__ITEMS(others->members, haul__asset *)[i];
-        if (reads_itself(asset) && is_of(asset, locator, length))
+        if (reads_itself(asset) && is_of(asset->key, locator, length))
             haul__tell(store, asset, HAUL__NEWS_RECHECK);
     }
     haul__settle(store);
@@ -108,38 +119,44 @@ static bool may_differ_now(haul_store *store, const haul__asset *asset, const ha
 
 void haul__assets_recatalogued(haul__sources *sources, haul__source *source) {
     haul_store *store = HAUL__CONTAINER(sources, haul_store, sources);
-    for (haul__map_node *node = NULL; (node = haul__map_walk(&store->assets, node));)
-        if (may_differ_now(store, (haul__asset *)node, source))
-            haul__tell(store, (haul__asset *)node, HAUL__NEWS_RECHECK);
+    for (haul__map_node *node = NULL; (node = haul__map_walk(&store->assets, node));) {
+        haul__asset *asset = wake(store, node);
+        if (asset && may_differ_now(store, asset, source))
+            haul__tell(store, asset, HAUL__NEWS_RECHECK);
+    }
     haul__settle(store);
 }
 
-static unsigned news_of_remounting(haul_store *store, const haul__asset *asset, haul__source *layer) {
-    const haul__load *result = asset->result;
-    if (!reads_itself(asset))
-        return 0;
-    if (layer->is_void) {
-        const haul__load *load = asset->load ? asset->load : asset->failure;
-        bool is_served = (result && result->layer == layer->layer) ||
-                         (load && (load->fetch ? load->fetch->source->layer : load->layer) == layer->layer);
-        return is_served ? HAUL__NEWS_REBUILD : 0;
-    }
+static bool is_served_by(const haul__record *record, uint32_t layer) {
+    const haul__asset *asset = haul__awake(record);
+    if (!asset)
+        return record->layer == layer;
+    const haul__load *load = asset->load ? asset->load : asset->failure;
+    return (asset->result && asset->result->layer == layer) ||
+           (load && (load->fetch ? load->fetch->source->layer : load->layer) == layer);
+}
+
+static bool may_move_to(haul_store *store, const haul__record *record, haul__source *layer) {
+    const haul__asset *asset = haul__awake(record);
     haul__address address;
     char name[HAUL_LOCATOR_MAX];
-    if ((result && !result->layer) ||
-        !haul__address_resolve(&store->sources, store->sources.local, asset->key, &address, NULL) ||
+    if ((asset && asset->result && !asset->result->layer) ||
+        !haul__address_resolve(&store->sources, store->sources.local, record->key, &address, NULL) ||
         address.source != store->sources.local)
-        return 0;
+        return false;
     haul__address_name(&address, name);
-    return address.is_id || haul__layer_may_hold(layer, name, false) ? HAUL__NEWS_REROUTE : 0;
+    return address.is_id || haul__layer_may_hold(layer, name, false);
 }
 
 void haul__assets_remounted(haul__sources *sources, haul__source *layer) {
     haul_store *store = HAUL__CONTAINER(sources, haul_store, sources);
     for (haul__map_node *node = NULL; (node = haul__map_walk(&store->assets, node));) {
-        unsigned news = news_of_remounting(store, (haul__asset *)node, layer);
-        if (news)
-            haul__tell(store, (haul__asset *)node, news);
+        const haul__record *record = (haul__record *)node;
+        haul__asset *asset = (layer->is_void ? is_served_by(record, layer->layer) : may_move_to(store, record, layer))
+                                 ? wake(store, node)
+                                 : NULL;
+        if (asset && reads_itself(asset))
+            haul__tell(store, asset, layer->is_void ? HAUL__NEWS_REBUILD : HAUL__NEWS_REROUTE);
     }
     haul__settle(store);
 }

@@ -15,12 +15,18 @@ const haul_error *haul__load_error(const haul__load *load) {
     return load && load->error ? load->error : &exhausted;
 }
 
+void haul__load_drop_bytes(haul__load *load) {
+    haul_bytes_release(&load->bytes);
+    haul__pool_give(&load->store->lasting, load->kept, sizeof *load->kept);
+    load->kept = NULL;
+}
+
 static void destroy(haul__job *job) {
     haul__load *load = HAUL__CONTAINER(job, haul__load, job);
     haul_store *store = load->store;
     haul__run_unload(load);
     haul__edges_drop(load);
-    haul_bytes_release(&load->bytes);
+    haul__load_drop_bytes(load);
     haul__chooser_release(store->allocator, load->chooser);
     haul__free(store->allocator, load->error, sizeof *load->error);
     haul__pool_give(&store->records, load, sizeof *load);
@@ -144,11 +150,12 @@ static void deliver(haul__job *job) {
     if (!load->value)
         haul__run_unload(load);
     if (!load->keeps_bytes || !load->value)
-        haul_bytes_release(&load->bytes);
+        haul__load_drop_bytes(load);
     if (load->asset)
         publish(load);
     haul__load_unpin(load);
     haul__settle(store);
+    haul__rest_some(store);
 }
 
 void haul__load_finish(haul__load *load) {

@@ -146,6 +146,8 @@ void haul__asset_show(haul__asset *asset, haul__load *load) {
         load->pins++;
     haul__load_unpin(asset->shown);
     asset->shown = load;
+    asset->record->shown_type = load ? load->type : NULL;
+    asset->record->shown_value = load ? load->value : NULL;
 }
 
 static haul_state state_of(const haul__asset *asset) {
@@ -310,6 +312,8 @@ static void process(haul_store *store, haul__asset *asset, unsigned news) {
         has_new_state || is_busy != asset->was_busy ||
         (news & (HAUL__NEWS_SHOWN | HAUL__NEWS_MODIFIED | HAUL__NEWS_DEPENDENCY_MODIFIED | HAUL__NEWS_RELOAD_FAILED));
     asset->was_busy = is_busy;
+    if (state == HAUL_READY && !asset->shelf && asset->references == asset->holds && asset->holds)
+        haul__asset_shelve(store, asset, HAUL__RESTLESS);
     for (haul__link *link = concerns_others ? asset->dependents.first : NULL; link; link = link->next)
         pass_up(store, HAUL__CONTAINER(link, haul__edge, link), news, has_new_state ? state : HAUL_INVALID);
 }

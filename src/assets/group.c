@@ -27,7 +27,8 @@ static void count_in_groups(const haul__asset *asset, int sign) {
 
 void haul__asset_set_state(haul__asset *asset, haul_state state) {
     count_in_groups(asset, -1);
-    atomic_store_explicit(&asset->state, state, memory_order_release);
+    asset->state = state;
+    atomic_store_explicit(&asset->record->state, (uint8_t)state, memory_order_release);
     count_in_groups(asset, 1);
 }
 
@@ -44,8 +45,7 @@ static haul__group *group_of(haul_store *store, haul_group handle) {
     return slot ? slot->item : NULL;
 }
 
-static haul__membership **membership_in(haul__asset *asset, const haul__group *group) {
-    haul__membership **link = &asset->groups;
+static haul__membership **membership_in(haul__membership **link, const haul__group *group) {
     while (*link && (*link)->group != group)
         link = &(*link)->next;
     return link;
@@ -55,15 +55,15 @@ static void join(haul_store *store, haul__group *group, haul__asset *asset);
 
 /* With a reference, unless the group has it already. */
 static bool keep(haul_store *store, haul__group *group, haul__buffer *kept, haul__asset *asset) {
-    haul__membership **link = membership_in(asset, group);
+    haul__membership **link = membership_in(&asset->groups, group);
     if (*link && (*link)->is_direct)
         return true;
     if (!haul__buffer_room(store->allocator, kept, sizeof(void *)) ||
-        (!*link && !(*link = haul__pool_take(&store->records, sizeof **link))))
+        (!*link && !(*link = haul__pool_take(&store->lasting, sizeof **link))))
         return false;
     (*link)->group = group;
     (*link)->is_direct = true;
-    haul__buffer_append(store->allocator, kept, &asset, sizeof(void *));
+    haul__buffer_append(store->allocator, kept, (void *)&asset->record, sizeof(void *));
     asset->references++;
     haul__asset_hold(store, asset);
     join(store, group, asset);
@@ -79,8 +79,8 @@ static haul__asset *document_of(const haul__asset *asset) {
 /* Each link of a chain knows the group, and only its end is counted. */
 static void join(haul_store *store, haul__group *group, haul__asset *asset) {
     for (; asset; asset = haul__alias_target(asset)) {
-        haul__membership **link = membership_in(asset, group);
-        if (!*link && !(*link = haul__pool_take(&store->records, sizeof **link))) {
+        haul__membership **link = membership_in(&asset->groups, group);
+        if (!*link && !(*link = haul__pool_take(&store->lasting, sizeof **link))) {
             (void)haul__fail_memory(&group->error);
             return;
         }
@@ -97,11 +97,11 @@ static void join(haul_store *store, haul__group *group, haul__asset *asset) {
 
 static void leave(haul_store *store, haul__group *group, haul__asset *asset) {
     for (; asset; asset = haul__alias_target(asset)) {
-        haul__membership **link = membership_in(asset, group), *membership = *link;
+        haul__membership **link = membership_in(&asset->groups, group), *membership = *link;
         if (!membership || --membership->ways)
             return;
         *link = membership->next;
-        haul__pool_give(&store->records, membership, sizeof *membership);
+        haul__pool_give(&store->lasting, membership, sizeof *membership);
         if (!haul__alias_target(asset))
             count(group, asset, -1);
     }
@@ -147,10 +147,10 @@ bool haul__group_load_one(haul_store *store, haul__group *group, const char *loc
     haul__unlock(store->scheduler);
     haul_asset loaded = haul_load(store, locator, options);
     haul__lock(store->scheduler);
-    haul__asset *asset = haul__asset_of(store, loaded);
-    bool ok = add(store, group, asset);
-    if (asset)
-        haul__asset_let_go(store, asset);
+    haul__record *record = haul__record_of(store, loaded);
+    bool ok = record && add(store, group, haul__wake(store, record));
+    if (record)
+        haul__record_let_go(store, record);
     haul__settle(store);
     return ok;
 }
@@ -172,7 +172,7 @@ haul_group haul_group_load(haul_store *store, const char *const *locators, size_
 haul_asset haul_group_item(haul_store *store, haul_group group, size_t index) {
     const haul__group *found = group_of(store, group);
     return found && index < HAUL__COUNT(found->handles, void *)
-               ? haul__handle_of(HAUL__ITEMS(found->handles, haul__asset *)[index]->slot)
+               ? haul__handle_of(haul__slot_at(&store->slots, HAUL__ITEMS(found->handles, haul__record *)[index]->slot))
                : (haul_asset){0};
 }
 
@@ -228,9 +228,15 @@ haul_state haul_group_wait(haul_store *store, haul_group group, uint32_t timeout
 
 static void let_go(haul_store *store, haul__group *group, haul__buffer *kept) {
     for (size_t i = 0; i < HAUL__COUNT(*kept, void *); i++) {
-        haul__asset *asset = HAUL__ITEMS(*kept, haul__asset *)[i];
-        leave(store, group, asset);
-        haul__asset_let_go(store, asset);
+        haul__record *record = HAUL__ITEMS(*kept, haul__record *)[i];
+        if (record->is_resting) {
+            haul__membership **link = membership_in(&record->groups, group), *membership = *link;
+            *link = membership->next;
+            haul__pool_give(&store->lasting, membership, sizeof *membership);
+        } else {
+            leave(store, group, record->asset);
+        }
+        haul__record_let_go(store, record);
     }
     haul__buffer_free(store->allocator, kept);
 }

@@ -5,7 +5,7 @@
 #include "assets/store.h"
 
 struct haul__group {
-    haul__buffer handles;   /* of haul__asset *: what it was given */
+    haul__buffer handles;   /* of haul__record *: what it was given */
     haul__buffer documents; /* the same: the files of its Fragments, which count once each, as bytes alone */
     size_t items, done, failed, unsized;
     uint64_t bytes, bytes_done;

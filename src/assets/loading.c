@@ -49,6 +49,8 @@ static void begin(call *self, haul__load *load) {
                                    .type = load->is_part ? load->type : asset->type,
                                    .index = workshop && workshop->part ? workshop->part->index : 0,
                                    .state = workshop ? workshop->state : NULL};
+    if (!load->kept && load->bytes.owner)
+        load->kept = haul__pool_take(&load->store->lasting, sizeof *load->kept);
     load->is_running = true;
 }
 
@@ -135,11 +137,9 @@ void haul__run_finish(haul__load *load) {
     end(&self, value);
 }
 
-void haul__run_unload(haul__load *load) {
+void haul__unload(haul__load *load, haul__workshop *workshop) {
     haul_store *store = load->store;
-    haul__workshop *workshop = load->workshop;
     bool unloads = load->unloads && load->loader->loader.unload;
-    load->workshop = NULL;
     load->unloads = false;
     if (!unloads && !workshop)
         return;
@@ -153,9 +153,15 @@ void haul__run_unload(haul__load *load) {
         haul__buffer_free(store->allocator, &workshop->order);
         haul__buffer_free(store->allocator, &workshop->listed);
         haul__arena_free(store->allocator, &workshop->arena);
-        haul__free(store->allocator, workshop, sizeof *workshop);
     }
     haul__lock(store->scheduler);
+}
+
+void haul__run_unload(haul__load *load) {
+    haul__workshop *workshop = load->workshop;
+    load->workshop = NULL;
+    haul__unload(load, workshop);
+    haul__free(load->store->allocator, workshop, sizeof *workshop);
 }
 
 void *haul_loading_alloc(haul_loading *loading, size_t size) {
@@ -191,7 +197,10 @@ const haul_bytes *haul_loading_keep(haul_loading *loading) {
     haul__load *load = call_of(loading)->load;
     load->cost += load->keeps_bytes ? 0 : load->bytes.size;
     load->keeps_bytes = true;
-    return &load->bytes;
+    if (!load->kept)
+        return &load->bytes;
+    *load->kept = load->bytes;
+    return load->kept;
 }
 
 const void *haul_loading_fail(haul_loading *loading, const char *format, ...) {

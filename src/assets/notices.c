@@ -2,10 +2,10 @@
 #include "assets/store.h"
 
 static void retire_if_told(haul_store *store, haul__slot *slot) {
-    if (slot->live || slot->events[0] || slot->callbacks.first)
+    if (slot->live || slot->events || slot->callbacks)
         return;
     slot->next = store->retired;
-    store->retired = slot;
+    store->retired = slot->number;
 }
 
 void haul__callback_free(haul__callback *callback) {
@@ -19,7 +19,9 @@ static void remove_callback(haul__callback *callback) {
     haul_store *store = callback->store;
     haul__slot *slot = callback->slot;
     haul__job_remove(store->scheduler, &callback->job);
-    haul__list_remove(&slot->callbacks, &callback->link);
+    haul__list callbacks = {slot->callbacks, NULL};
+    haul__list_remove(&callbacks, &callback->link);
+    slot->callbacks = callbacks.first;
     haul__callback_free(callback);
     retire_if_told(store, slot);
 }
@@ -67,20 +69,23 @@ haul__callback *haul__callback_create(haul_store *store, const haul_load_options
 
 void haul__callback_attach(haul__callback *callback, haul__slot *slot) {
     callback->slot = slot;
-    haul__list_append(&slot->callbacks, &callback->link);
-    if (((haul__asset *)slot->item)->state != HAUL_LOADING)
+    callback->link = (haul__link){NULL, slot->callbacks};
+    if (slot->callbacks)
+        slot->callbacks->previous = &callback->link;
+    slot->callbacks = &callback->link;
+    if (((haul__record *)slot->item)->state != HAUL_LOADING)
         haul__job_queue(callback->store->scheduler, &callback->job);
 }
 
 void haul__callbacks_due(haul_store *store, haul__slot *slot) {
-    for (haul__link *link = slot->callbacks.first; link; link = link->next)
+    for (haul__link *link = slot->callbacks; link; link = link->next)
         haul__job_queue(store->scheduler, &HAUL__CONTAINER(link, haul__callback, link)->job);
 }
 
 void haul_withdraw(haul_store *store, haul_asset asset, void *user) {
     haul__lock(store->scheduler);
     haul__slot *slot = haul__slot_at(&store->slots, asset.slot);
-    for (haul__link *link = slot && slot->generation == asset.generation ? slot->callbacks.first : NULL, *next; link;
+    for (haul__link *link = slot && slot->generation == asset.generation ? slot->callbacks : NULL, *next; link;
          link = next) {
         next = link->next;
         if (HAUL__CONTAINER(link, haul__callback, link)->user == user)
@@ -90,24 +95,40 @@ void haul_withdraw(haul_store *store, haul_asset asset, void *user) {
     haul__unlock(store->scheduler);
 }
 
-/* A kind that is unread already moves to the end, so that the last event always tells the present. */
-void haul__event_post(haul_store *store, haul__slot *slot, haul_event_kind kind) {
-    if (!slot->events[0])
-        haul__list_append(&store->eventful, &slot->eventful);
-    size_t kept = 0;
-    for (size_t i = 0; slot->events[i]; i++)
-        if (slot->events[i] != kind + 1)
-            slot->events[kept++] = slot->events[i];
-    slot->events[kept] = (uint8_t)(kind + 1);
+enum { EVENT_BITS = 4, EVENT_MASK = (1 << EVENT_BITS) - 1 };
+
+static void join_eventful(haul_store *store, haul__slot *slot) {
+    slot->previous = store->last_eventful;
+    slot->next = 0;
+    *(slot->previous ? &haul__slot_at(&store->slots, slot->previous)->next : &store->first_eventful) = slot->number;
+    store->last_eventful = slot->number;
 }
 
-void haul__slot_retire(haul_store *store, haul__slot *slot) {
+static void leave_eventful(haul_store *store, const haul__slot *slot) {
+    *(slot->previous ? &haul__slot_at(&store->slots, slot->previous)->next : &store->first_eventful) = slot->next;
+    *(slot->next ? &haul__slot_at(&store->slots, slot->next)->previous : &store->last_eventful) = slot->previous;
+}
+
+/* A kind that is unread already moves to the end, so that the last event always tells the present. */
+void haul__event_post(haul_store *store, haul__slot *slot, haul_event_kind kind) {
+    if (!slot->events)
+        join_eventful(store, slot);
+    uint32_t kept = 0, shift = 0, posted = (uint32_t)kind + 1;
+    for (uint32_t rest = slot->events; rest; rest >>= EVENT_BITS)
+        if ((rest & EVENT_MASK) != posted) {
+            kept |= (rest & EVENT_MASK) << shift;
+            shift += EVENT_BITS;
+        }
+    slot->events = kept | posted << shift;
+}
+
+void haul__slot_retire(haul_store *store, haul__slot *slot, bool is_visible) {
     atomic_store_explicit(&slot->live, 0, memory_order_release);
-    if (store->reads_events && !((haul__asset *)slot->item)->is_document) {
+    if (store->reads_events && is_visible) {
         haul__event_post(store, slot, HAUL_EVENT_REMOVED);
-    } else if (slot->events[0]) {
-        haul__list_remove(&store->eventful, &slot->eventful);
-        memset(slot->events, 0, sizeof slot->events);
+    } else if (slot->events) {
+        leave_eventful(store, slot);
+        slot->events = 0;
     }
     haul__callbacks_due(store, slot);
     retire_if_told(store, slot);
@@ -116,12 +137,11 @@ void haul__slot_retire(haul_store *store, haul__slot *slot) {
 bool haul_next_event(haul_store *store, haul_event *event) {
     haul__lock(store->scheduler);
     store->reads_events = true;
-    haul__slot *slot = store->eventful.first ? HAUL__CONTAINER(store->eventful.first, haul__slot, eventful) : NULL;
+    haul__slot *slot = store->first_eventful ? haul__slot_at(&store->slots, store->first_eventful) : NULL;
     if (slot) {
-        *event = (haul_event){(haul_event_kind)(slot->events[0] - 1), haul__handle_of(slot)};
-        memmove(slot->events, slot->events + 1, sizeof slot->events - 1);
-        if (!slot->events[0])
-            haul__list_remove(&store->eventful, &slot->eventful);
+        *event = (haul_event){(haul_event_kind)((slot->events & EVENT_MASK) - 1), haul__handle_of(slot)};
+        if (!(slot->events >>= EVENT_BITS))
+            leave_eventful(store, slot);
         retire_if_told(store, slot);
     }
     haul__unlock(store->scheduler);

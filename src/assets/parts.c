@@ -150,8 +150,7 @@ static bool list_parts(const haul_allocator *allocator, haul__workshop *document
     return true;
 }
 
-bool haul_fragment_at(haul_store *store, haul_asset asset, size_t index, haul_fragment *fragment) {
-    const haul__asset *found = haul__asset_of(store, asset);
+static bool describe(haul_store *store, const haul__asset *found, size_t index, haul_fragment *fragment) {
     const haul__asset *end = found ? haul__end_of(found) : NULL;
     const haul__load *load = !end ? NULL : found->shown ? found->shown : end->failure;
     const haul__edge *edge = haul__document_edge(load);
@@ -164,4 +163,11 @@ bool haul_fragment_at(haul_store *store, haul_asset asset, size_t index, haul_fr
                      *own = part->target ? part->target : part;
     *fragment = (haul_fragment){part->named.name, own->type, own->type->name, part->target ? own->named.name : NULL};
     return true;
+}
+
+bool haul_fragment_at(haul_store *store, haul_asset asset, size_t index, haul_fragment *fragment) {
+    haul__lock(store->scheduler);
+    bool exists = describe(store, haul__awake(haul__record_of(store, asset)), index, fragment);
+    haul__unlock(store->scheduler);
+    return exists;
 }

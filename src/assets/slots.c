@@ -1,29 +1,29 @@
 #include "assets/slots.h"
 
+static size_t size_of(size_t segment) {
+    return (size_t)HAUL__FIRST_SEGMENT << segment / HAUL__SEGMENT_RUN;
+}
+
 static bool add_segment(const haul_allocator *allocator, haul__slots *slots) {
     for (size_t segment = 0; segment < HAUL__SEGMENTS; segment++) {
         if (slots->segments[segment])
             continue;
-        slots->segments[segment] =
-            haul__alloc_zeroed(allocator, (size_t)HAUL__FIRST_SEGMENT << segment, sizeof(haul__slot));
+        slots->segments[segment] = haul__alloc_zeroed(allocator, size_of(segment), sizeof(haul__slot));
         return slots->segments[segment] != NULL;
     }
     return false;
 }
 
 haul__slot *haul__slot_take(const haul_allocator *allocator, haul__slots *slots, void *item) {
-    haul__slot *slot = slots->free;
-    if (slot) {
-        slots->free = slot->next;
-    } else {
-        /* Number 0 stays unused, so that either half of a null handle is 0. */
-        if (!haul__slot_at(slots, slots->used + 1) && !add_segment(allocator, slots))
-            return NULL;
-        slot = haul__slot_at(slots, ++slots->used);
-        slot->number = slots->used;
-    }
+    /* Number 0 stays unused, so that either half of a null handle is 0. */
+    uint32_t number = slots->free ? slots->free : slots->used + 1;
+    haul__slot *slot = haul__slot_at(slots, number);
+    if (!slot && (!add_segment(allocator, slots) || !(slot = haul__slot_at(slots, number))))
+        return NULL;
+    slots->used += !slots->free;
+    slots->free = slot->next;
+    slot->number = number;
     slot->item = item;
-    slot->next = NULL;
     atomic_store_explicit(&slot->live, ++slot->generation, memory_order_release);
     return slot;
 }
@@ -33,10 +33,10 @@ void haul__slot_recycle(haul__slots *slots, haul__slot *slot) {
     if (slot->generation == UINT32_MAX)
         return;
     slot->next = slots->free;
-    slots->free = slot;
+    slots->free = slot->number;
 }
 
 void haul__slots_free(const haul_allocator *allocator, haul__slots *slots) {
     for (size_t segment = 0; segment < HAUL__SEGMENTS; segment++)
-        haul__free(allocator, slots->segments[segment], ((size_t)HAUL__FIRST_SEGMENT << segment) * sizeof(haul__slot));
+        haul__free(allocator, slots->segments[segment], size_of(segment) * sizeof(haul__slot));
 }

@@ -10,32 +10,33 @@
 typedef struct haul__slot {
     _Atomic uint32_t live; /* the generation while the handle is valid, and otherwise 0 */
     uint32_t generation, number;
-    uint8_t events[HAUL_EVENT_REMOVED + 2]; /* the unread kinds plus one, oldest first, then 0 */
+    uint32_t previous, next; /* by number, among those with events; `next` also among the free or the retired */
+    uint32_t events;         /* the unread kinds plus one, four bits each, oldest lowest */
     void *item;
-    struct haul__slot *next; /* among the free or the retired */
-    haul__link eventful;
-    haul__list callbacks;
+    haul__link *callbacks; /* in no order */
 } haul__slot;
 
-#define HAUL__FIRST_SEGMENT 256U
-#define HAUL__SEGMENTS 23
+/* Segments come in runs of four, and each run's are twice the size of the one before. So at most a quarter is spare. */
+#define HAUL__FIRST_SEGMENT 64U
+#define HAUL__SEGMENT_RUN 4U
+#define HAUL__SEGMENTS (23 * HAUL__SEGMENT_RUN)
 
-/* Each segment is twice the one before. Zero is empty. */
+/* Zero is empty. */
 typedef struct haul__slots {
     _Atomic(haul__slot *) segments[HAUL__SEGMENTS];
-    uint32_t used;
-    haul__slot *free;
+    uint32_t used, free;
 } haul__slots;
 
 /* The slot with this number, in any state, or NULL. */
 static inline haul__slot *haul__slot_at(haul__slots *slots, uint32_t number) {
-    uint64_t position = (uint64_t)number + HAUL__FIRST_SEGMENT, size = HAUL__FIRST_SEGMENT;
-    size_t segment = 0;
-    for (; position >= 2 * size; size *= 2)
-        segment++;
+    uint64_t position = (uint64_t)number + (uint64_t)HAUL__SEGMENT_RUN * HAUL__FIRST_SEGMENT;
+    size_t run = 0;
+    for (uint64_t rest = position / HAUL__FIRST_SEGMENT / HAUL__SEGMENT_RUN / 2; rest; rest /= 2)
+        run++;
+    size_t segment = (run - 1) * HAUL__SEGMENT_RUN + (size_t)(position / HAUL__FIRST_SEGMENT >> run);
     haul__slot *first =
         segment < HAUL__SEGMENTS ? atomic_load_explicit(&slots->segments[segment], memory_order_acquire) : NULL;
-    return first ? first + (position - size) : NULL;
+    return first ? first + (position & (((uint64_t)HAUL__FIRST_SEGMENT << run) - 1)) : NULL;
 }
 
 static inline haul__slot *haul__slot_find(haul__slots *slots, uint32_t number, uint32_t generation) {

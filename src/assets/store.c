@@ -52,7 +52,8 @@ haul_store *haul_open_bare(const char *source, const haul_options *options, haul
     haul_error cause = {0};
     haul__lock(store->scheduler);
     bool ok = haul__sources_open(&store->sources, store->scheduler, source, &all, &cause);
-    store->records = (haul__pool){.allocator = store->allocator, .is_off = store->sources.fetches.is_off};
+    store->records = store->lasting =
+        (haul__pool){.allocator = store->allocator, .is_off = store->sources.fetches.is_off};
     haul__unlock(store->scheduler);
 
     if (ok)
@@ -68,7 +69,12 @@ static void release_everything(haul_store *store) {
     haul__groups_close(store);
     for (uint32_t number = 1; number <= store->slots.used; number++) {
         const haul__slot *slot = haul__slot_at(&store->slots, number);
-        haul__asset *asset = slot->live ? slot->item : NULL;
+        haul__record *record = slot->live ? slot->item : NULL;
+        haul__asset *asset = haul__awake(record);
+        if (record && !asset) {
+            record->holds = 1;
+            haul__resting_let_go(store, record);
+        }
         if (!asset)
             continue;
         if (asset->load)
@@ -98,6 +104,7 @@ void haul_close(haul_store *store) {
     }
     haul__sources_close(&store->sources);
     haul__pool_free(&store->records);
+    haul__pool_free(&store->lasting);
     haul__map_free(store->allocator, &store->assets);
     haul__map_free(store->allocator, &store->instructed);
     haul__slots_free(store->allocator, &store->slots);

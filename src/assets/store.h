@@ -73,6 +73,7 @@ struct haul__load {
     haul__load *sharer; /* the next in the ring of loads that wait for the same fetch */
     haul__chooser *chooser;
     haul_bytes bytes;
+    haul_bytes *kept; /* what the loader sees of `bytes` if it keeps them, at an address that outlasts the load */
     haul__hash hash;
     uint64_t size, cost;
     haul__bundle *bundle;
@@ -134,10 +135,46 @@ typedef enum haul__news {
     HAUL__NEWS_RELOADS = HAUL__NEWS_RECHECK | HAUL__NEWS_REBUILD | HAUL__NEWS_REROUTE
 } haul__news;
 
-typedef enum haul__shelf { HAUL__ON_NO_SHELF, HAUL__UNUSED, HAUL__CACHED, HAUL__CHORES, HAUL__SHELF_COUNT } haul__shelf;
+typedef enum haul__shelf {
+    HAUL__ON_NO_SHELF,
+    HAUL__UNUSED,
+    HAUL__CACHED,
+    HAUL__CHORES,
+    HAUL__RESTLESS,
+    HAUL__SHELF_COUNT
+} haul__shelf;
+
+/* What a handle and a name lead to. It lasts as long as its Asset, and is all there is of one that rests. */
+typedef struct haul__record {
+    haul__map_node node;
+    /* Only the owner's thread changes these two, so it reads them without the lock. */
+    const haul_type *shown_type;
+    const void *shown_value;
+    union {
+        haul__asset *asset;
+        const haul__loader *loader; /* while it rests, as is the rest of this group */
+    };
+    union {
+        haul__membership *groups;
+        struct haul__record *next_released;
+    };
+    haul_bytes *kept;
+    haul__arena arena;
+    haul__cleanup *cleanups;
+    haul__bundle *bundle;
+    haul__hash hash;
+    uint32_t holds, size, cost, layer;
+
+    uint32_t slot;
+    uint16_t key_length;
+    _Atomic uint8_t state;
+    bool is_resting : 1, is_released : 1, never_bundles : 1, unloads : 1;
+    char key[];
+} haul__record;
 
 struct haul__asset {
-    haul__map_node node;
+    haul__record *record;
+    const char *key;
     haul__link shelved;
     haul__asset *next_with_news;
     const haul_type *type; /* NULL if the content or the document decides */
@@ -146,7 +183,7 @@ struct haul__asset {
     uint32_t holds;        /* the program's */
     uint32_t held_edges;   /* those that come from what the program reaches */
     int priority;
-    _Atomic haul_state state;
+    haul_state state;
     uint32_t told_in, visited_in, place_in_family;
     uint16_t news, key_length;
     uint8_t shelf;
@@ -161,7 +198,6 @@ struct haul__asset {
     unsigned never_bundles : 1, was_busy : 1, is_held : 1, is_modified : 1;
     unsigned expects : 1; /* it is among the store's expectations */
 
-    /* Only the owner's thread changes these two, so it reads them without the lock. */
     haul__load *shown;  /* whose value haul_get gives: its own, or that at the end of its chain */
     haul__asset *final; /* that end, kept up only while there is a value; see haul__end_of */
 
@@ -171,7 +207,6 @@ struct haul__asset {
     haul__membership *groups;
     uint64_t size, arrived; /* as its groups count them */
     uint64_t idle_cost;
-    char key[];
 };
 
 /* An on_done that has not run yet, or a use_bundle that may still be asked. */
@@ -192,18 +227,20 @@ struct haul_store {
     const haul_allocator *allocator;
     _Atomic(const haul__loader *) loaders;
 
-    haul__pool records; /* Assets, loads, edges, callbacks and memberships */
+    haul__pool records; /* Assets, loads, edges and callbacks */
+    haul__pool lasting; /* what stays of Assets that rest, apart so that the first can empty */
     haul__slots slots, groups;
-    haul__map assets;
+    haul__map assets;     /* of haul__record */
     haul__map instructed; /* the Assets with an instructor, by their External */
     haul__map expectations;
     haul__list shelves[HAUL__SHELF_COUNT];
     haul__asset *first_with_news, *last_with_news;
-    haul__slot *retired; /* invalid, with nothing left to tell */
+    haul__record *first_released, *last_released; /* while they rested */
+    uint32_t retired; /* the first of the slots that are invalid, with nothing left to tell */
     uint64_t idle_bytes, idle_budget;
     uint32_t update, search;
 
-    haul__list eventful; /* slots with unread events */
+    uint32_t first_eventful, last_eventful; /* slots with unread events */
     bool reads_events;
 
     /* A callback made by a callback waits for the next round, so that an update always ends. */
@@ -219,9 +256,31 @@ static inline haul_asset haul__handle_of(const haul__slot *slot) {
     return (haul_asset){slot->number, slot->generation};
 }
 
-static inline haul__asset *haul__asset_of(haul_store *store, haul_asset handle) {
+static inline haul__record *haul__record_of(haul_store *store, haul_asset handle) {
     const haul__slot *slot = haul__slot_find(&store->slots, handle.slot, handle.generation);
     return slot ? slot->item : NULL;
+}
+
+/* resting.c */
+
+/* The record's Asset, which no longer rests. NULL if memory ran out. */
+haul__asset *haul__wake(haul_store *store, haul__record *record);
+bool haul__may_rest(const haul__asset *asset);
+/* Frees the nodes of some that may. Only where no caller holds a pointer to one without a reference of its own. */
+void haul__rest_some(haul_store *store);
+/* These two need no memory. The second takes `first_released`. */
+void haul__resting_let_go(haul_store *store, haul__record *record);
+void haul__resting_sweep_one(haul_store *store);
+
+/* NULL for an invalid handle, and if memory ran out. */
+static inline haul__asset *haul__asset_of(haul_store *store, haul_asset handle) {
+    haul__record *record = haul__record_of(store, handle);
+    return record ? haul__wake(store, record) : NULL;
+}
+
+/* NULL for an invalid handle, and for an Asset that rests. */
+static inline haul__asset *haul__awake(const haul__record *record) {
+    return record && !record->is_resting ? record->asset : NULL;
 }
 
 /* The "#" of a key that names a Fragment, or NULL. */
@@ -270,18 +329,19 @@ haul__asset *haul__asset_create_nameless(haul_store *store);
 void haul__wish_resolve(haul_store *store, const char *locator, const haul_type *type, haul__wish *wish,
                         haul__address *address, haul_error *refusal);
 void haul__asset_release(haul_store *store, haul__asset *asset);
+void haul__record_free(haul_store *store, haul__record *record);
 void haul__asset_unname(haul_store *store, haul__asset *asset);
 void haul__asset_shelve(haul_store *store, haul__asset *asset, haul__shelf shelf);
 void haul__asset_raise(haul_store *store, haul__asset *asset, int priority);
 /* The next Asset with the same key as `asset`, of any type; the first for a NULL `after`. */
-haul__asset *haul__asset_sibling(const haul_store *store, const haul__asset *asset, const haul__asset *after);
+haul__asset *haul__asset_sibling(haul_store *store, const haul__asset *asset, const haul__asset *after);
 const haul__asset *haul__program_alias(const haul_store *store, const char *key, size_t length);
 /* Caches, frees or strips one Asset that nobody holds. False if there is nothing to do. */
 bool haul__assets_sweep_one(haul_store *store);
 
 /* The program's own references. */
 void haul__asset_hold(haul_store *store, haul__asset *asset);
-void haul__asset_let_go(haul_store *store, haul__asset *asset);
+void haul__record_let_go(haul_store *store, haul__record *record);
 
 /* ghosts.c. A ghost is the result, with no value, of an Asset that something was built from and nobody holds. */
 /* Gives the Asset one in place of its result and failure, if it needs one. */
@@ -363,6 +423,7 @@ void haul__load_consider_replacing(haul__load *load);
 /* The Asset has no more use for it. NULL is ignored. */
 void haul__load_disown(haul__load *load);
 void haul__load_unpin(haul__load *load);
+void haul__load_drop_bytes(haul__load *load);
 void haul__load_set_error(haul__load *load, const haul_error *error);
 const haul_error *haul__load_error(const haul__load *load);
 
@@ -379,6 +440,8 @@ void haul__run_loader(haul__load *load);
 void haul__run_finish(haul__load *load);
 /* Unloads the value and frees what the loader asked for. */
 void haul__run_unload(haul__load *load);
+/* The same, for a workshop that stays the caller's. It may be NULL. */
+void haul__unload(haul__load *load, haul__workshop *workshop);
 
 /* notices.c */
 haul__callback *haul__callback_create(haul_store *store, const haul_load_options *options);
@@ -388,7 +451,7 @@ void haul__callback_free(haul__callback *callback);
 void haul__callbacks_due(haul_store *store, haul__slot *slot);
 void haul__event_post(haul_store *store, haul__slot *slot, haul_event_kind kind);
 /* Makes the handle invalid, and tells those who listen. */
-void haul__slot_retire(haul_store *store, haul__slot *slot);
+void haul__slot_retire(haul_store *store, haul__slot *slot, bool is_visible);
 
 /* alias.c */
 void haul__do_chore(haul_store *store, haul__asset *asset);

@@ -19,14 +19,15 @@ static bool sweep_one(haul_store *store) {
         return true;
     if (haul__assets_sweep_one(store))
         return true;
-    /* Slots cost so little that a batch is one item. */
-    haul__slot *slot = store->retired;
+    /* These cost so little that a batch is one item. */
+    bool any = store->retired || store->shelves[HAUL__RESTLESS].first;
     for (int count = 0; store->retired && count < 256; count++) {
-        haul__slot *next = store->retired->next;
-        haul__slot_recycle(&store->slots, store->retired);
-        store->retired = next;
+        haul__slot *slot = haul__slot_at(&store->slots, store->retired);
+        store->retired = slot->next;
+        haul__slot_recycle(&store->slots, slot);
     }
-    return slot != NULL;
+    haul__rest_some(store);
+    return any;
 }
 
 static bool replace_one(haul_store *store) {

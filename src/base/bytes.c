@@ -6,13 +6,20 @@
 #include <string.h>
 
 typedef struct owner {
-    atomic_size_t references;
-    haul_allocator allocator; /* a copy, since bytes may outlive their store */
+    _Atomic uint32_t references;
+    bool is_wrapper;
+    /* Copies, since bytes may outlive their store. */
+    void (*free)(void *user, void *block, size_t size);
+    void *user;
     size_t allocated;
+} owner;
+
+/* What lies after the owner, in place of bytes. */
+typedef struct wrapped {
     void (*dispose)(const void *data, size_t size);
     const void *data;
     size_t size;
-} owner;
+} wrapped;
 _Static_assert(sizeof(owner) <= HAUL__BYTES_OVERHEAD, "the owner fits before its bytes");
 
 uint8_t *haul__bytes_create(const haul_allocator *allocator, size_t size, haul_bytes *bytes) {
@@ -21,9 +28,10 @@ uint8_t *haul__bytes_create(const haul_allocator *allocator, size_t size, haul_b
     if (!self)
         return NULL;
     atomic_init(&self->references, 1);
-    self->allocator = *allocator;
+    self->free = allocator->free;
+    self->user = allocator->user;
     self->allocated = HAUL__BYTES_OVERHEAD + size;
-    self->dispose = NULL;
+    self->is_wrapper = false;
     uint8_t *data = (uint8_t *)self + HAUL__BYTES_OVERHEAD;
     *bytes = (haul_bytes){data, size, self};
     return data;
@@ -38,12 +46,11 @@ bool haul__bytes_copy(const haul_allocator *allocator, const void *data, size_t 
 
 bool haul__bytes_wrap(const haul_allocator *allocator, const void *data, size_t size,
                       void (*dispose)(const void *data, size_t size), haul_bytes *bytes) {
-    if (!haul__bytes_create(allocator, 0, bytes))
+    if (!haul__bytes_copy(allocator, &(wrapped){dispose, data, size}, sizeof(wrapped), bytes))
         return false;
-    owner *self = bytes->owner;
-    self->dispose = dispose;
-    self->data = bytes->data = data;
-    self->size = bytes->size = size;
+    ((owner *)bytes->owner)->is_wrapper = true;
+    bytes->data = data;
+    bytes->size = size;
     return true;
 }
 
@@ -61,10 +68,10 @@ void haul_bytes_release(haul_bytes *bytes) {
     *bytes = (haul_bytes){0};
     if (!self || atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) != 1)
         return;
-    if (self->dispose)
-        self->dispose(self->data, self->size);
-    haul_allocator allocator = self->allocator;
-    haul__free(&allocator, self, self->allocated);
+    const wrapped *inner = (const void *)((const char *)self + HAUL__BYTES_OVERHEAD);
+    if (self->is_wrapper && inner->dispose)
+        inner->dispose(inner->data, inner->size);
+    self->free(self->user, self, self->allocated);
 }
 
 haul_bytes haul__bytes_slice(const haul_bytes *bytes, size_t offset, size_t size) {

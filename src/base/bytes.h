@@ -5,7 +5,7 @@
 #include <haul/haul.h>
 
 /* What an owner adds to an allocation, so that a caller can aim at a round total. */
-#define HAUL__BYTES_OVERHEAD 64
+#define HAUL__BYTES_OVERHEAD 32
 
 /* Returns the bytes to fill, or NULL. */
 uint8_t *haul__bytes_create(const haul_allocator *allocator, size_t size, haul_bytes *bytes);

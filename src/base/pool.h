@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum { HAUL__POOL_STEP = 32, HAUL__POOL_CLASSES = 32 };
+enum { HAUL__POOL_STEP = 16, HAUL__POOL_CLASSES = 64 };
 
 #ifdef __SANITIZE_ADDRESS__
 #define HAUL__CHECKS_MEMORY true
