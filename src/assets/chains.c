@@ -13,7 +13,7 @@ typedef struct visit {
 typedef struct search {
     haul_store *store;
     haul__buffer visits;
-    size_t next;
+    size_t next, steps;
     uint32_t mark;
     bool is_exhausted; /* of memory */
 } search;
@@ -41,6 +41,7 @@ static void add_link(chain *self, const haul__asset *asset, const char *word) {
 }
 
 static void reach(search *self, haul__asset *asset) {
+    self->steps++;
     if (asset->visited_in == self->mark)
         return;
     asset->visited_in = self->mark;
@@ -73,16 +74,29 @@ static void go_up(search *self, const haul__asset *asset) {
     }
 }
 
-/* Searches from both ends in step, so that the cost is that of the smaller side. */
+static size_t edge_count(const haul__load *load) {
+    size_t count = 0;
+    for (size_t i = 0; load && i < HAUL__STANDING_COUNT; i++)
+        count += load->standings[i];
+    return count;
+}
+
+/* Searches from both ends, each time on the side that will have followed fewer edges, so that the cost is that of the
+ * smaller side. */
 static bool may_close_cycle(haul_store *store, haul__asset *from, haul__asset *to) {
     search down = {.store = store, .mark = ++store->search}, up = {.store = store, .mark = ++store->search};
     reach(&down, to);
     reach(&up, from);
-    haul__asset *below, *above;
-    while ((below = take(&down)) && (above = take(&up)) && below != from && above != to &&
-           below->visited_in == down.mark && above->visited_in == up.mark) {
-        go_down(&down, below);
-        go_up(&up, above);
+    haul__asset *below = take(&down), *above = take(&up);
+    while (below && above && below != from && above != to && below->visited_in == down.mark &&
+           above->visited_in == up.mark) {
+        if (down.steps + edge_count(below->result) + edge_count(below->load) <= up.steps + above->references) {
+            go_down(&down, below);
+            below = take(&down);
+        } else {
+            go_up(&up, above);
+            above = take(&up);
+        }
     }
     bool may = (below && above) || down.is_exhausted || up.is_exhausted;
     haul__buffer_free(store->allocator, &down.visits);

@@ -324,7 +324,7 @@ bool haul_loading_fragment(haul_loading *loading, const char *name, const haul_t
                           "the Fragment \"%s\" needs a type, and a value or `make_fragment`; declare it in `load`, "
                           "with `has_fragments`",
                           name);
-    haul__part *earlier = (haul__part *)haul__named_find(&workshop->parts, name);
+    haul__part *earlier = haul__part_find(&workshop->parts, name);
     /* Declaring it again, as a loader does that is called again, replaces it. */
     haul__part *declared = earlier && !earlier->target ? earlier : part;
     declared->type = type;
@@ -334,7 +334,7 @@ bool haul_loading_fragment(haul_loading *loading, const char *name, const haul_t
         return true;
     if (earlier)
         haul__map_remove(&workshop->parts, &earlier->named.node);
-    return (haul__named_insert(loading->store->allocator, &workshop->parts, &part->named) &&
+    return (haul__part_insert(loading->store->allocator, &workshop->parts, part) &&
             haul__buffer_append(loading->store->allocator, &workshop->order, &part, sizeof(void *))) ||
            haul__fail_memory(&self->error);
 }
@@ -345,8 +345,7 @@ bool haul_loading_alias(haul_loading *loading, const char *alias, const char *na
     if (!part)
         return false;
     haul__map *parts = &self->load->workshop->parts;
-    haul__part *target = (haul__part *)haul__named_find(parts, name),
-               *earlier = (haul__part *)haul__named_find(parts, alias);
+    haul__part *target = haul__part_find(parts, name), *earlier = haul__part_find(parts, alias);
     if (!target || target->target)
         return haul__fail(&self->error, HAUL_ERROR_ARGUMENT,
                           "the alias \"%s\" is for \"%s\", which is no Fragment; declare that first", alias, name);
@@ -358,7 +357,7 @@ bool haul_loading_alias(haul_loading *loading, const char *alias, const char *na
     part->target = target;
     *last = part;
     if (!earlier)
-        return haul__named_insert(loading->store->allocator, parts, &part->named) || haul__fail_memory(&self->error);
+        return haul__part_insert(loading->store->allocator, parts, part) || haul__fail_memory(&self->error);
     part->rival = earlier->rival;
     earlier->rival = part;
     return true;

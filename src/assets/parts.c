@@ -6,6 +6,24 @@
 
 #include <stdio.h>
 
+/* Not haul__named's hash, which folds letter case: Fragments are found exactly, and very many may be alike. */
+static uint64_t hash_of(const char *name) {
+    return haul__hash64(name, strlen(name), 0);
+}
+
+haul__part *haul__part_find(const haul__map *parts, const char *name) {
+    haul__map_node *node = haul__map_find(parts, hash_of(name));
+    while (node && strcmp(((haul__named *)node)->name, name) != 0)
+        node = haul__map_find_next(node);
+    return (haul__part *)node;
+}
+
+/* The table stays at most half full, since in a large one each step along a bucket misses the cache. */
+bool haul__part_insert(const haul_allocator *allocator, haul__map *parts, haul__part *part) {
+    return haul__map_reserve(allocator, parts, 2 * parts->count) &&
+           haul__map_insert(allocator, parts, &part->named.node, hash_of(part->named.name));
+}
+
 static void fail_part(haul__load *load, haul_error *error) {
     haul__error_prefix(error, haul__show(load->asset->key).text);
     haul__load_fail(load, error);
@@ -106,9 +124,8 @@ void haul__part_resolve(haul__load *load, const haul__edge *edge) {
             return;
         }
     }
-    const haul__part *part = document->workshop && named->is_document
-                                 ? (haul__part *)haul__named_find(&document->workshop->parts, name)
-                                 : NULL;
+    const haul__part *part =
+        document->workshop && named->is_document ? haul__part_find(&document->workshop->parts, name) : NULL;
     const haul__part *fragment = part && part->target ? part->target : part;
     const haul_type *document_type = haul__document_type(load->store, asset->type, asset->key),
                     *wanted = document_type ? NULL : asset->type;
@@ -140,7 +157,7 @@ void haul__part_resolve(haul__load *load, const haul__edge *edge) {
 static bool list_parts(const haul_allocator *allocator, haul__workshop *document) {
     for (size_t i = 0; i < HAUL__COUNT(document->order, void *); i++)
         for (const haul__part *part = HAUL__ITEMS(document->order, haul__part *)[i]; part; part = part->aliases) {
-            const haul__part *answer = (haul__part *)haul__named_find(&document->parts, part->named.name);
+            const haul__part *answer = haul__part_find(&document->parts, part->named.name);
             if (*part->named.name && (!part->target || answer->target) &&
                 !haul__buffer_append(allocator, &document->listed, &part, sizeof(void *))) {
                 haul__buffer_free(allocator, &document->listed);

@@ -411,7 +411,9 @@ void haul__load_redirect(haul__load *load, const char *locator, const haul_type 
 void haul__load_fail(haul__load *load, const haul_error *error);
 void haul__load_queue_decoding(haul__load *load);
 
-/* parts.c */
+/* parts.c. The first two need no lock. */
+haul__part *haul__part_find(const haul__map *parts, const char *name);
+bool haul__part_insert(const haul_allocator *allocator, haul__map *parts, haul__part *part);
 /* Makes the load a Fragment of the document that `edge` leads to, an alias of one, or a failure. */
 void haul__part_resolve(haul__load *load, const haul__edge *edge);
 
