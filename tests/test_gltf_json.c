@@ -49,14 +49,27 @@ static void each_fragment_has_its_own_extras(void **state) {
         change(r, sample, scratch_format(r->s, "%s.extras", items[i].path), scratch_format(r->s, "[%zu]", i));
         change(r, sample, scratch_format(r->s, "%s.extensions", items[i].path), scratch_format(r->s, "{'X':%zu}", i));
     }
-    open_model(r, sample);
-    for (size_t i = 0; i < COUNT_OF(items); i++) {
-        const haul_gltf_item *item =
-            value_of(r, load(r, scratch_format(r->s, "m.glb#%s", items[i].fragment)), items[i].type);
-        expect_json(r, item->extras, scratch_format(r->s, "[%zu]", i));
-        expect_json(r, item->extensions, scratch_format(r->s, "{'X':%zu}", i));
+    change(r, sample, "nodes[0].extras", "null");
+    for (int with_whole = 0; with_whole < 2; with_whole++) {
+        open_model(r, sample);
+        haul_asset whole = with_whole ? rig_ready(r, load(r, "m.glb")) : (haul_asset){0};
+        const haul_gltf_item *found[COUNT_OF(items)];
+        for (size_t i = 0; i < COUNT_OF(items); i++)
+            found[i] = value_of(r, load(r, scratch_format(r->s, "m.glb#%s", items[i].fragment)), items[i].type);
+        assert_null(GET(material, load(r, "m.glb#DefaultMaterial"))->item.extras);
+        assert_null(GET(node, load(r, "m.glb#Node0"))->item.extras);
+        if (with_whole) {
+            const haul_gltf *model = value_of(r, whole, &haul_type_gltf);
+            assert_ptr_equal(found[0]->extras,
+                             json_object_get(json_array_get(json_object_get(model->json, "scenes"), 0), "extras"));
+            haul_release(r->store, whole);
+            haul_update(r->store, 0);
+        }
+        for (size_t i = 0; i < COUNT_OF(items); i++) {
+            expect_json(r, found[i]->extras, scratch_format(r->s, "[%zu]", i));
+            expect_json(r, found[i]->extensions, scratch_format(r->s, "{'X':%zu}", i));
+        }
     }
-    assert_null(GET(material, load(r, "m.glb#DefaultMaterial"))->item.extras);
 }
 
 static void only_an_integer_past_64_bits_becomes_a_real(void **state) {
@@ -108,14 +121,29 @@ static void an_object_may_have_very_many_keys(void **state) {
     assert_int_equal(GET(primitive, load(r, "m.glb#Mesh2/Primitive0"))->attributes.count, COUNT);
 }
 
+static void names_may_differ_only_in_case(void **state) {
+    enum { LETTERS = 16, COUNT = 1 << LETTERS };
+    rig *r = *state;
+    json_t *model = tree_of(r, "{'asset':{'version':'2.0'},'nodes':[]}");
+    for (int i = 0; i < COUNT; i++) {
+        char name[LETTERS + 1] = "";
+        for (int at = 0; at < LETTERS; at++)
+            name[at] = "aA"[i >> at & 1];
+        json_array_append_new(json_object_get(model, "nodes"), json_pack("{ss}", "name", name));
+    }
+    open_model(r, model);
+    assert_int_equal(GET(node, load(r, "m.glb#NodeAaAaaaaaaaaaaaaa"))->item.index, 5);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_tests(extras_and_the_whole_document_are_janssons_values),
-        rig_test(each_fragment_has_its_own_extras),
+        rig_tests(each_fragment_has_its_own_extras),
         rig_test(only_an_integer_past_64_bits_becomes_a_real),
         rig_test(escapes_and_repeated_keys_mean_what_they_do_in_jansson),
         rig_test(extras_may_be_as_deep_as_jansson_allows),
         rig_test(an_object_may_have_very_many_keys),
+        rig_test(names_may_differ_only_in_case),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,7 +28,8 @@ static void read_items(const gltf_at *root, const gltf_at *arrays, gltf_document
 
 static gltf_document *parse(haul_loading *loading) {
     gltf_document *document = haul_loading_alloc(loading, sizeof *document);
-    if (!document || !haul__gltf_open(loading, memset(document, 0, sizeof *document)))
+    if (!document || !haul__gltf_open(loading, memset(document, 0, sizeof *document)) ||
+        !haul__gltf_prepare_whole(loading, document))
         return NULL;
     gltf_reader reader = {loading, document, .counts = document->counts};
     gltf_at root = {&reader, .json = &document->json};

@@ -71,7 +71,6 @@ typedef struct gltf_attributes {
 
 typedef struct gltf_primitive {
     haul_gltf_primitive value;
-    const gltf_value *json;
     uint32_t mesh;
     gltf_attributes attributes, *targets;
     gltf_accessor *indices;
@@ -125,9 +124,13 @@ typedef struct gltf_animation {
     gltf_channel *channels;
 } gltf_animation;
 
+/* All of the JSON as jansson has it, or NULL until the whole file is wanted. */
+typedef _Atomic(struct json_t *) gltf_whole;
+
 typedef struct gltf_document {
     gltf_value json;
     const gltf_value *arrays[GLTF_KINDS];
+    gltf_whole *whole;
     gltf_span binary;  /* a .glb's second chunk */
     uint64_t expanded; /* the bytes that all Fragments together would have to fill in */
     size_t counts[GLTF_KINDS];
@@ -159,6 +162,14 @@ extern const haul_loader haul__gltf_loader;
 bool haul__gltf_recognizes(void *user, const haul_bytes *bytes);
 bool haul__gltf_open(haul_loading *loading, gltf_document *document);
 void haul__gltf_check_support(const gltf_at *root);
+
+/* gltf_extras.c */
+bool haul__gltf_prepare_whole(haul_loading *loading, gltf_document *document);
+const struct json_t *haul__gltf_export_whole(haul_loading *loading, const gltf_document *document);
+/* Gives a Fragment's bare item its extras and extensions, from the whole if that is there. The item is that of `kind`
+ * and `index`, or a `primitive` of it. */
+bool haul__gltf_complete_item(haul_loading *loading, gltf_kind kind, uint32_t index, uint32_t primitive,
+                              haul_gltf_item *item);
 
 /* gltf_buffers.c */
 gltf_read haul__gltf_read_buffer, haul__gltf_read_view;
@@ -194,7 +205,7 @@ bool haul__gltf_is_unsigned(haul_gltf_component component);
 uint32_t haul__gltf_unsigned_at(const uint8_t *data, haul_gltf_component component);
 uint32_t haul__gltf_largest(const haul_gltf_accessor *accessor);
 
-/* Each of these makes the Fragment of `loading->index`. */
+/* Each of these makes the Fragment of `loading->index`, which starts with a bare item. */
 typedef void *gltf_make(haul_loading *loading, const gltf_document *document);
 
 /* gltf_meshes.c */

@@ -152,8 +152,8 @@ bool haul__gltf_depend_on_all(haul_loading *loading, gltf_kind kind, const uint3
 }
 
 static const void *make_model(haul_loading *loading, const gltf_document *document) {
-    /* Only this value shows the whole JSON, so only it pays for jansson's tree. */
-    const json_t *json = haul__gltf_export(&(gltf_reader){.loading = loading}, &document->json);
+    /* It comes before the dependencies, so that they find it. */
+    const json_t *json = haul__gltf_export_whole(loading, document);
     if (!json)
         return NULL;
     haul_gltf model = {.primitive_count = document->primitive_count,
@@ -185,22 +185,26 @@ static const void *make_model(haul_loading *loading, const gltf_document *docume
     return haul__gltf_copy(loading, &model, sizeof model);
 }
 
-/* `value` starts with its item, or is NULL. */
-static const void *with_extras(haul_loading *loading, void *value, const gltf_value *json) {
-    gltf_reader reader = {.loading = loading};
-    return value && haul__gltf_add_extras(&(gltf_at){&reader, .json = json}, value) ? value : NULL;
+static const void *make_primitive(haul_loading *loading, const gltf_document *document) {
+    haul_gltf_item *item = haul__gltf_make_primitive(loading, document);
+    uint32_t mesh = document->primitives[loading->index]->mesh;
+    return item && haul__gltf_complete_item(loading, GLTF_MESH, mesh, item->index, item) ? item : NULL;
+}
+
+static const void *make_item(haul_loading *loading, const gltf_document *document, gltf_kind kind) {
+    haul_gltf_item *item = kinds[kind].make(loading, document);
+    if (!item || item->index == HAUL_GLTF_NONE) /* the default material */
+        return item;
+    return haul__gltf_complete_item(loading, kind, item->index, HAUL_GLTF_NONE, item) ? item : NULL;
 }
 
 const void *haul__gltf_make_fragment(haul_loading *loading) {
-    const gltf_document *document = loading->input;
-    size_t index = loading->index;
     if (loading->type == &haul_type_gltf_primitive)
-        return with_extras(loading, haul__gltf_make_primitive(loading, document), document->primitives[index]->json);
+        return make_primitive(loading, loading->input);
     if (loading->type == &haul_type_image)
-        return haul__gltf_make_image(loading, document);
-    for (size_t kind = 0; kind < GLTF_FRAGMENT_KINDS; kind++)
+        return haul__gltf_make_image(loading, loading->input);
+    for (gltf_kind kind = 0; kind < GLTF_FRAGMENT_KINDS; kind++)
         if (loading->type == kinds[kind].type && kinds[kind].make)
-            return with_extras(loading, kinds[kind].make(loading, document),
-                               index == HAUL_GLTF_NONE ? NULL : &document->arrays[kind]->items[index]);
-    return make_model(loading, document);
+            return make_item(loading, loading->input, kind);
+    return make_model(loading, loading->input);
 }

@@ -60,7 +60,6 @@ static void read_targets(const gltf_at *at, gltf_primitive *primitive) {
 static void read_primitive(const gltf_at *at, void *out) {
     gltf_primitive *primitive = out;
     haul_gltf_primitive *value = &primitive->value;
-    primitive->json = at->json;
     value->item = haul__gltf_bare_item(at);
     value->material = haul__gltf_index(at, "material", GLTF_MATERIAL);
     uint64_t mode = haul__gltf_integer(at, "mode", HAUL_GLTF_TRIANGLES);
