@@ -53,9 +53,10 @@ static int write_in_order(haul_store *store, const string_list *locators) {
     size_t started = 0;
     for (size_t next = 0; next < locators->count; next++) {
         for (; started < locators->count && started < next + READ_AHEAD; started++)
-            ahead[started % READ_AHEAD] = is_pipe(locators->items[started])
-                                              ? (haul_asset){0}
-                                              : haul_prefetch(store, locators->items[started], NULL);
+            ahead[started % READ_AHEAD] =
+                is_pipe(locators->items[started])
+                    ? (haul_asset){0}
+                    : haul_load(store, locators->items[started], &(haul_load_options){.type = &haul_type_bytes});
         if (write_asset(store, ahead[next % READ_AHEAD], locators->items[next]) != STATUS_OK)
             return STATUS_FAILED;
         haul_release(store, ahead[next % READ_AHEAD]);

@@ -98,8 +98,9 @@ static int load_each(load_job *job, const char *const *locators, const char *con
     haul_group group = haul_group_load(store, NULL, 0, NULL);
     for (size_t i = 0; i < count; i++) {
         requests[i] = (request){job, typed[i]};
-        haul_load_options options = {.on_done = report, .user = &requests[i]};
-        haul_asset asset = (job->raw ? haul_prefetch : haul_load)(store, locators[i], &options);
+        haul_load_options options = {
+            .type = job->raw ? &haul_type_bytes : NULL, .on_done = report, .user = &requests[i]};
+        haul_asset asset = haul_load(store, locators[i], &options);
         if (!haul_group_add(store, group, asset))
             out_of_memory();
         haul_release(store, asset);

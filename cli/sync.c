@@ -2,12 +2,12 @@
 #include "progress_bar.h"
 #include "session.h"
 
-enum { OPTION_TAG = FIRST_OWN_OPTION, OPTION_DRY_RUN, OPTION_JSON };
+enum { OPTION_TAG = FIRST_OWN_OPTION, OPTION_ORIGINALS, OPTION_DRY_RUN, OPTION_JSON };
 
 typedef struct syncing {
     session from;
     const char *tag;
-    bool is_dry_run, as_json;
+    bool wants_originals, is_dry_run, as_json;
 } syncing;
 
 static haul_sync_status wait_with_progress(haul_sync *sync) {
@@ -30,8 +30,9 @@ static void report(const syncing *self, const char *state, uint64_t bytes) {
 static int sync_store(const syncing *self) {
     haul_error error;
     size_text size;
-    haul_sync *sync =
-        haul_sync_start(self->from.store, &(haul_sync_options){.tag = self->tag, .ask_first = true}, &error);
+    haul_sync *sync = haul_sync_start(
+        self->from.store, &(haul_sync_options){.tag = self->tag, .ask_first = true, .originals = self->wants_originals},
+        &error);
     if (!sync)
         return say_error(&error);
     haul_sync_status status = wait_with_progress(sync);
@@ -58,6 +59,7 @@ static int run(arguments *args) {
         if (option == OPTION_TAG && (self.tag || !*args->value))
             misuse(args, "--tag takes one name; sync again for another, and both are kept");
         self.tag = option == OPTION_TAG ? args->value : self.tag;
+        self.wants_originals |= option == OPTION_ORIGINALS;
         self.is_dry_run |= option == OPTION_DRY_RUN;
         self.as_json |= option == OPTION_JSON;
     }
@@ -76,6 +78,7 @@ static int run(arguments *args) {
 static const struct option options[] = {STORE_OPTIONS,
 
                                         {"tag", required_argument, NULL, OPTION_TAG},
+                                        {"originals", no_argument, NULL, OPTION_ORIGINALS},
                                         {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
                                         {"json", no_argument, NULL, OPTION_JSON},
                                         {0}};
@@ -91,6 +94,7 @@ const command sync_command = {
             "\n"
             "Options:\n"
             "  --tag NAME         Only this tag's files, and what was synced before\n"
+            "  --originals        Also the originals of cooked files, from now on\n"
             "  --dry-run          Print the number of bytes, and download nothing\n"
             "  --json             Print a line with state and bytes, before and after\n" STORE_HELP "\n"
             "Examples:\n"

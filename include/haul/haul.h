@@ -206,7 +206,8 @@ typedef struct haul_load_options {
 HAUL_API haul_asset haul_load(haul_store *store, const char *locator, const haul_load_options *options);
 
 /** As haul_load, but runs no decoder: its value is the bytes. While it is held, loading the same Locator as any type
- *  reads nothing again. Thread: any. */
+ *  reads nothing again. Of a file that was cooked for its loader it holds the cooked form alone, and has no bytes to
+ *  give. Thread: any. */
 HAUL_API haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load_options *options);
 
 /** Adds a reference. Thread: any. */
@@ -248,6 +249,7 @@ typedef struct haul_origin {
     const char *type_name;
     const char *bundle; /* NULL for a loose External. Borrowed until haul_close */
     uint64_t size;      /* of the bytes that were loaded */
+    bool is_cooked;     /* those were not the file's own, but what haul pack made of them */
 } haul_origin;
 
 /** Says what the value is and where it came from; all zero without one. Thread: owner. */
@@ -435,6 +437,7 @@ typedef struct haul_sync_options {
     const char *tag;    /* default: the whole release. What was synced before is always included */
     const char *source; /* a mount, as haul_mount named it; default: the Local */
     bool ask_first;     /* stop at HAUL_SYNC_OFFERED until haul_sync_confirm */
+    bool originals;     /* of cooked files, for a program that reads their bytes. Later syncs include them too */
 } haul_sync_options;
 
 typedef enum haul_sync_state {

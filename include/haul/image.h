@@ -12,6 +12,9 @@ extern "C" {
 #define HAUL_FORMAT_RGBA8 37      /* VK_FORMAT_R8G8B8A8_UNORM */
 #define HAUL_FORMAT_RGBA8_SRGB 43 /* VK_FORMAT_R8G8B8A8_SRGB */
 
+/** The name of the built-in processor, which turns PNG, JPEG, WebP and TGA into KTX2 with zstd; see pack.h. */
+#define HAUL_IMAGE_PROCESSOR "image"
+
 /** Larger images are refused. Pixels are counted over all layers, faces and slices of the largest level. */
 #define HAUL_IMAGE_MAX_SIDE 65536
 #define HAUL_IMAGE_MAX_PIXELS 268435456 /* 16,384 squared */

@@ -24,6 +24,7 @@ typedef struct haul_loading {
     size_t index;          /* in `make_fragment`: what was declared with the Fragment */
     void *user;            /* the loader's */
     void *state;           /* NULL at first; what the loader sets is kept for its next call on this same value */
+    bool is_cooked;        /* `bytes` came from the processor that the loader names in `cooked_by` */
 } haul_loading;
 
 typedef struct haul_loader {
@@ -60,6 +61,10 @@ typedef struct haul_loader {
     /* Makes a Fragment that was declared without a value, when it is first wanted; otherwise as `load`. The value may
      * point into `input`. Neither `finish` nor `unload` sees it. Thread: a worker; several calls may run at once. */
     const void *(*make_fragment)(haul_loading *loading);
+
+    /* The name of a processor (see pack.h). Where that has cooked a file, `load` gets its output in place of the file,
+     * and `is_cooked`. Other loaders get the original. Borrowed for the call of haul_add_loader. */
+    const char *cooked_by;
 } haul_loader;
 
 /** As haul_open, but with no loader at all, so that a program which brings its own links none of haul's. */

@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 #define HAUL__INDEX_NAME ".haul-index"
-#define HAUL__INDEX_VERSION 1
+#define HAUL__INDEX_VERSION 2 /* written only where an entry is cooked, so that format 1 stays in use */
 #define HAUL__CHUNK ((size_t)256 * 1024)
 #define HAUL__NAME_MAX 4096 /* with its NUL */
 
@@ -28,6 +28,7 @@ enum {
     HAUL__ENTRY_ZIP = 16,    /* `offset` is that of its local header, and `inner` its name's mark */
     HAUL__ENTRY_DEPENDS = 32 /* the index lists its dependencies */
 };
+enum { HAUL__ENTRY_FORM_SHIFT = 8 }; /* the bits from here up are written too; see cooked.h */
 
 typedef struct haul__entry {
     uint64_t size;
@@ -154,6 +155,7 @@ typedef struct haul__index_item {
     haul__entry entry;   /* the writer sets HAUL__ENTRY_REPEATS and the number of the first chunk */
     haul__chunk *chunks; /* past HAUL__CHUNK */
     haul_span dependencies;
+    uint32_t form;
 } haul__index_item;
 
 typedef struct haul__index_bundle_item {

@@ -103,7 +103,7 @@ static bool read_header(const haul__index_reader *reader) {
         return fail_corrupt(reader);
     uint32_t version = haul__get32(header + HAUL__HEADER_VERSION),
              section_count = haul__get32(header + HAUL__HEADER_SECTIONS);
-    if (version != HAUL__INDEX_VERSION)
+    if (!version || version > HAUL__INDEX_VERSION)
         return haul__fail(reader->error, HAUL_ERROR_UNSUPPORTED,
                           "its index has format %u, and haul " HAUL_VERSION " reads format %d; upgrade haul",
                           (unsigned)version, HAUL__INDEX_VERSION);
@@ -187,7 +187,8 @@ static void read_record(const uint8_t *record, haul__entry *entry) {
     entry->inner = haul__get32(record + HAUL__RECORD_INNER);
     entry->bundle = haul__get32(record + HAUL__RECORD_BUNDLE);
     entry->flags =
-        haul__get32(record + HAUL__RECORD_FLAGS) & (HAUL__ENTRY_FRAMED | HAUL__ENTRY_REPEATS | HAUL__ENTRY_DEPENDS);
+        haul__get32(record + HAUL__RECORD_FLAGS) &
+        (HAUL__ENTRY_FRAMED | HAUL__ENTRY_REPEATS | HAUL__ENTRY_DEPENDS | UINT32_MAX << HAUL__ENTRY_FORM_SHIFT);
 }
 
 bool haul__index_entry(const haul__index_reader *reader, uint32_t number, haul__entry *entry, char *name) {

@@ -89,7 +89,7 @@ static void put_entry(writer *self, size_t number) {
     haul__put(record + HAUL__RECORD_BUNDLE, 4, entry->bundle);
     haul__put(record + HAUL__RECORD_FLAGS, 4,
               (entry->flags & HAUL__ENTRY_FRAMED) | (repeats_name(self->plan, number + 1) ? HAUL__ENTRY_REPEATS : 0) |
-                  (item->dependencies.length ? HAUL__ENTRY_DEPENDS : 0));
+                  (item->dependencies.length ? HAUL__ENTRY_DEPENDS : 0) | item->form << HAUL__ENTRY_FORM_SHIFT);
 
     size_t folder = folder_length(item->name);
     if (repeats_folder(self->plan, number)) {
@@ -121,9 +121,17 @@ static void put_bundle(writer *self, size_t number) {
     put_text(self, fields + HAUL__BUNDLE_FILE, fields + HAUL__BUNDLE_FILE_LENGTH, bundle->file, strlen(bundle->file));
 }
 
+/* A reader of format 1 would take a cooked form for the file itself. */
+static uint32_t version_for(const haul__index_plan *plan) {
+    for (size_t i = 0; i < plan->item_count; i++)
+        if (plan->items[i].form)
+            return HAUL__INDEX_VERSION;
+    return 1;
+}
+
 static void put_header(writer *self, uint8_t *payload) {
     memcpy(payload, HAUL__INDEX_MAGIC, sizeof HAUL__INDEX_MAGIC);
-    haul__put(payload + HAUL__HEADER_VERSION, 4, HAUL__INDEX_VERSION);
+    haul__put(payload + HAUL__HEADER_VERSION, 4, version_for(self->plan));
     haul__put(payload + HAUL__HEADER_FLAGS, 4, self->plan->flags);
     haul__put(payload + HAUL__HEADER_ARCHIVE_SIZE, 8, self->plan->archive_size);
     haul__put(payload + HAUL__HEADER_SECTIONS, 4, self->section_count);

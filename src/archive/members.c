@@ -1,5 +1,6 @@
 #include "archive/members.h"
 
+#include "archive/cooked.h"
 #include "base/error.h"
 #include "base/names.h"
 
@@ -20,6 +21,9 @@ bool haul__members_put(const haul_allocator *allocator, haul__members *members, 
                        haul_error *error) {
     *member = NULL;
     if (!haul__name_tidy(name) || !*name || is_macos_litter(name))
+        return true;
+    /* Without the index, nothing says that a cooked form still belongs to its original. */
+    if (*name == '.' && haul__name_below(name, HAUL__COOKED_FOLDER))
         return true;
     if (strcmp(name, HAUL__INDEX_NAME) == 0) {
         members->had_index = true;

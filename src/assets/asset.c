@@ -220,12 +220,6 @@ haul_asset haul_load(haul_store *store, const char *locator, const haul_load_opt
     return handle;
 }
 
-haul_asset haul_prefetch(haul_store *store, const char *locator, const haul_load_options *options) {
-    haul_load_options as_bytes = options ? *options : (haul_load_options){0};
-    as_bytes.type = &haul_type_bytes;
-    return haul_load(store, locator, &as_bytes);
-}
-
 void haul_retain(haul_store *store, haul_asset asset) {
     haul__lock(store->scheduler);
     haul__record *record = haul__record_of(store, asset);

@@ -47,12 +47,15 @@ static bool start_check(haul__load *ghost) {
     uint32_t served_by = ghost->asset->may_have_changed ? 0 : ghost->layer;
     if ((served_by || ghost->is_renamed || !haul__hash_equal(ghost->hash, no_hash)) &&
         haul__address_resolve(sources, sources->local, ghost->asset->key, &address, NULL))
-        ghost->fetch = haul__fetch_start(&address, &(haul__fetch_options){.lane = HAUL__LANE_ROUTE,
-                                                                          .never_bundles = ghost->asset->never_bundles,
-                                                                          .known = ghost->hash,
-                                                                          .served_by = served_by,
-                                                                          .on_end = on_fetched,
-                                                                          .owner = ghost});
+        ghost->fetch = haul__fetch_start(
+            &address,
+            &(haul__fetch_options){.lane = HAUL__LANE_ROUTE,
+                                   .never_bundles = ghost->asset->never_bundles,
+                                   .form = haul__form_for(ghost->store, ghost->asset->type, ghost->asset->key),
+                                   .known = ghost->hash,
+                                   .served_by = served_by,
+                                   .on_end = on_fetched,
+                                   .owner = ghost});
     return ghost->fetch != NULL;
 }
 

@@ -153,6 +153,14 @@ static void take_bytes(haul__load *load, const haul_bytes *bytes, haul__hash has
     haul__load_queue_decoding(load);
 }
 
+/* Whether an answer in this form is the one that the load would have got by itself. */
+static bool suits(const haul__load *load, uint32_t offered_form, bool is_cooked) {
+    return !offered_form ||
+           is_cooked == (haul__form_for(load->store, load->asset->type, load->asset->key) == offered_form);
+}
+
+static void fetch_alone(haul__load *load);
+
 static void on_fetched(void *owner, const haul__fetched *fetched) {
     haul__load *load = owner;
     haul_store *store = load->store;
@@ -162,6 +170,13 @@ static void on_fetched(void *owner, const haul__fetched *fetched) {
     do {
         haul__load *next = load->sharer;
         load->sharer = load;
+        load->is_cooked = haul__forms_agree(fetched->forms);
+        load->offered_form = fetched->forms.offered;
+        if (!fetched->redirect && !suits(load, load->offered_form, load->is_cooked)) {
+            fetch_alone(load);
+            load = next;
+            continue;
+        }
         load->is_unchanged = fetched->is_unchanged;
         load->is_renamed = fetched->redirect != NULL;
         load->layer = fetched->layer;
@@ -189,6 +204,33 @@ static void on_progress(void *owner, uint64_t size, uint64_t arrived) {
     haul__settle(store);
 }
 
+static void start_fetch(haul__load *load, const haul__address *address, haul__hash known, uint32_t served_by) {
+    const haul__asset *asset = load->asset;
+    load->fetch =
+        haul__fetch_start(address, &(haul__fetch_options){.priority = asset->priority,
+                                                          .lane = HAUL__LANE_ROUTE,
+                                                          .chooser = load->chooser,
+                                                          .never_bundles = asset->never_bundles,
+                                                          .form = haul__form_for(load->store, asset->type, asset->key),
+                                                          .known = known,
+                                                          .served_by = served_by,
+                                                          .on_end = on_fetched,
+                                                          .on_progress = on_progress,
+                                                          .owner = load});
+    if (!load->fetch)
+        haul__load_finish(load);
+}
+
+static void fetch_alone(haul__load *load) {
+    haul__sources *sources = &load->store->sources;
+    haul__address address;
+    haul_error error;
+    if (haul__address_resolve(sources, sources->local, load->asset->key, &address, &error))
+        start_fetch(load, &address, load->rechecks ? load->asset->result->hash : (haul__hash){0}, 0);
+    else
+        haul__load_fail(load, &error);
+}
+
 /* What a sibling knows of the External, unless that is about to be outdated. */
 static haul__load *current_load(const haul__asset *sibling) {
     if (sibling->is_stale || (sibling->news & HAUL__NEWS_RELOADS))
@@ -204,6 +246,9 @@ static bool share(haul__load *load, haul__hash known, uint32_t served_by) {
         if (!theirs)
             continue;
         if (theirs->fetch) {
+            haul__forms forms = theirs->fetch->ticket.forms;
+            if (!suits(load, forms.offered, haul__forms_agree(forms)))
+                continue;
             /* "Unchanged" must hold for all who share the answer. */
             if (!haul__hash_equal(theirs->fetch->options.known, known))
                 theirs->fetch->options.known = (haul__hash){0};
@@ -217,7 +262,9 @@ static bool share(haul__load *load, haul__hash known, uint32_t served_by) {
                 haul__expect_from_fetch(load);
             return true;
         }
-        if (theirs->bytes.owner && !served_by) {
+        if (theirs->bytes.owner && !served_by && suits(load, theirs->offered_form, theirs->is_cooked)) {
+            load->is_cooked = theirs->is_cooked;
+            load->offered_form = theirs->offered_form;
             load->layer = theirs->layer;
             take_bytes(load, &theirs->bytes, theirs->is_running ? (haul__hash){0} : theirs->hash, theirs->bundle);
             return true;
@@ -294,17 +341,7 @@ bool haul__load_start(haul_store *store, haul__asset *asset, const haul__wish *w
     } else if (store->has_aliases && haul__program_alias(store, asset->key, asset->key_length)) {
         haul__load_redirect(load, asset->key, NULL, false);
     } else if (!start_derived(load, wish->address) && !follow_sniffed_type(load) && !share(load, known, served_by)) {
-        load->fetch = haul__fetch_start(wish->address, &(haul__fetch_options){.priority = asset->priority,
-                                                                              .lane = HAUL__LANE_ROUTE,
-                                                                              .chooser = load->chooser,
-                                                                              .never_bundles = asset->never_bundles,
-                                                                              .known = known,
-                                                                              .served_by = served_by,
-                                                                              .on_end = on_fetched,
-                                                                              .on_progress = on_progress,
-                                                                              .owner = load});
-        if (!load->fetch)
-            haul__load_finish(load);
+        start_fetch(load, wish->address, known, served_by);
     }
     return true;
 }

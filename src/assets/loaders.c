@@ -13,7 +13,7 @@ bool haul_add_loader(haul_store *store, const haul_loader *loader, haul_error *e
     haul__lock(store->scheduler);
     haul__loader *added = haul__arena_alloc(store->allocator, &store->sources.arena, sizeof *added);
     if (added) {
-        *added = (haul__loader){*loader, store->loaders};
+        *added = (haul__loader){*loader, store->loaders, loader->cooked_by ? haul__form_of(loader->cooked_by) : 0};
         added->loader.has_fragments |= loader->make_fragment != NULL;
         store->loaders = added;
     }
@@ -77,4 +77,30 @@ const haul__loader *haul__loader_for(haul_store *store, const haul_type *type, c
             entry->loader.recognizes(entry->loader.user, bytes))
             return entry;
     return newest;
+}
+
+/* NULL if the content would have to decide. */
+static const haul__loader *certain_loader(const haul__loader *all, const haul_type *type, const char *key) {
+    const haul__loader *newest = newest_of(all, type);
+    return newest && newest_of(newest->older, type) ? by_extension(all, type, key) : newest;
+}
+
+uint32_t haul__form_for(haul_store *store, const haul_type *type, const char *key) {
+    const haul__loader *all = store->loaders;
+    const haul__loader *entry = type == haul__prefetcher.loader.type ? by_extension(all, NULL, key)
+                                : type                               ? certain_loader(all, type, key)
+                                                                     : NULL;
+    /* A chain of inputs that is longer than the list of loaders is a cycle. */
+    for (const haul__loader *step = all; step && entry && entry->loader.input; step = step->older)
+        entry = certain_loader(all, entry->loader.input, key);
+    return entry ? entry->form : 0;
+}
+
+const haul__loader *haul__loader_for_form(haul_store *store, const haul_type *type, const char *key, uint32_t form) {
+    const haul__loader *entry = certain_loader(store->loaders, type, key);
+    /* Another may have been added since the form was asked for. */
+    if (!entry || entry->form != form)
+        for (entry = store->loaders; entry && (entry->loader.type != type || entry->form != form);)
+            entry = entry->older;
+    return entry;
 }

@@ -48,7 +48,8 @@ static void begin(call *self, haul__load *load) {
                                    .input = input_of(load),
                                    .type = load->is_part ? load->type : asset->type,
                                    .index = workshop && workshop->part ? workshop->part->index : 0,
-                                   .state = workshop ? workshop->state : NULL};
+                                   .state = workshop ? workshop->state : NULL,
+                                   .is_cooked = load->is_cooked};
     if (!load->kept && load->bytes.owner)
         load->kept = haul__pool_take(&load->store->lasting, sizeof *load->kept);
     load->is_running = true;
@@ -90,6 +91,15 @@ static bool is_as_before(haul__load *load, haul__hash before) {
     return !haul__hash_equal(before, none) && haul__hash_equal(before, load->hash);
 }
 
+static const haul__loader *choose_loader(const call *self) {
+    const haul_loading *loading = &self->loading;
+    if (loading->type == haul__prefetcher.loader.type)
+        return &haul__prefetcher;
+    if (loading->is_cooked)
+        return haul__loader_for_form(loading->store, loading->type, self->key, self->load->offered_form);
+    return haul__loader_for(loading->store, loading->type, self->key, loading->input ? NULL : &loading->bytes);
+}
+
 void haul__run_loader(haul__load *load) {
     haul_store *store = load->store;
     const haul__loader *entry = load->loader;
@@ -100,7 +110,7 @@ void haul__run_loader(haul__load *load) {
     haul__unlock(store->scheduler);
     bool is_unchanged = is_as_before(load, before);
     if (!entry && !is_unchanged)
-        entry = haul__loader_for(store, self.loading.type, self.key, self.loading.input ? NULL : &self.loading.bytes);
+        entry = choose_loader(&self);
     /* There is no need to decode a file only to say that it has no Fragments. */
     bool is_skipped = entry && is_document && !entry->loader.has_fragments;
     const void *value = NULL;

@@ -45,7 +45,8 @@ haul_origin haul_origin_of(haul_store *store, haul_asset asset) {
     haul_origin origin = {.type = record->shown_type,
                           .type_name = record->shown_type->name,
                           .bundle = bundle ? bundle->name : NULL,
-                          .size = shown ? shown->size : record->size};
+                          .size = shown ? shown->size : record->size,
+                          .is_cooked = shown ? shown->is_cooked : record->is_cooked};
     haul__unlock(store->scheduler);
     return origin;
 }

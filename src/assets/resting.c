@@ -36,6 +36,8 @@ static void rest(haul_store *store, haul__asset *asset) {
     record->size = (uint32_t)load->size;
     record->cost = (uint32_t)load->cost;
     record->layer = load->layer;
+    record->offered_form = load->offered_form;
+    record->is_cooked = load->is_cooked;
     haul__free(store->allocator, load->workshop, sizeof *load->workshop);
     haul__chooser_release(store->allocator, load->chooser);
     haul__pool_give(&store->records, load, sizeof *load);
@@ -58,6 +60,8 @@ static void restore_load(haul_store *store, const haul__record *record, haul__lo
                          .sharer = load,
                          .pins = 2,
                          .layer = record->layer,
+                         .offered_form = record->offered_form,
+                         .is_cooked = record->is_cooked,
                          .hash = record->hash,
                          .size = record->size,
                          .cost = record->cost,

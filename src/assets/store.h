@@ -14,6 +14,7 @@
 typedef struct haul__loader {
     haul_loader loader;
     const struct haul__loader *older;
+    uint32_t form; /* of `cooked_by` */
 } haul__loader;
 
 typedef struct haul__asset haul__asset;
@@ -68,6 +69,8 @@ struct haul__load {
     bool reroutes;               /* nor does an answer from the same layer */
     uint32_t layer;              /* of the tree, that answered; or 0 */
     atomic_bool is_cancelled;
+    bool is_cooked;
+    uint32_t offered_form; /* by the External, whether or not `bytes` is that */
 
     haul__fetch *fetch; /* while it waits for bytes */
     haul__load *sharer; /* the next in the ring of loads that wait for the same fetch */
@@ -163,12 +166,12 @@ typedef struct haul__record {
     haul__cleanup *cleanups;
     haul__bundle *bundle;
     haul__hash hash;
-    uint32_t holds, size, cost, layer;
+    uint32_t holds, size, cost, layer, offered_form;
 
     uint32_t slot;
     uint16_t key_length;
     _Atomic uint8_t state;
-    bool is_resting : 1, is_released : 1, never_bundles : 1, unloads : 1;
+    bool is_resting : 1, is_released : 1, never_bundles : 1, unloads : 1, is_cooked : 1;
     char key[];
 } haul__record;
 
@@ -436,6 +439,13 @@ const haul_type *haul__document_type(haul_store *store, const haul_type *type, c
 /* With no `bytes`, as far as the type and name tell. */
 const haul__loader *haul__loader_for(haul_store *store, const haul_type *type, const char *key,
                                      const haul_bytes *bytes);
+/* The cooked form that a load as this type takes, or 0. */
+uint32_t haul__form_for(haul_store *store, const haul_type *type, const char *key);
+const haul__loader *haul__loader_for_form(haul_store *store, const haul_type *type, const char *key, uint32_t form);
+
+/* prefetch.c */
+/* Holds the cooked form that the name's loader would take, or else is an alias of the bytes. */
+extern const haul__loader haul__prefetcher;
 
 /* loading.c. These run a loader, dropping the lock. The caller pins the load, which may be cancelled meanwhile. */
 void haul__run_loader(haul__load *load);

@@ -15,6 +15,8 @@ haul_sync *haul_sync_start(haul_store *store, const haul_sync_options *options, 
     haul__lock(store->scheduler);
     haul__source *source = haul__layer_at(&store->sources, options->source, error);
     haul_sync *sync = source ? haul__sync_start(source, options->tag, !options->ask_first) : NULL;
+    if (sync)
+        sync->scope.has_originals = options->originals;
     haul__unlock(store->scheduler);
     if (source && !sync)
         (void)haul__fail_memory(error);

@@ -14,9 +14,11 @@
 #endif
 #ifndef HAUL_WITH_JPEG
 #define haul__jpeg_decode NULL
+#define haul__jpeg_version() 0
 #endif
 #ifndef HAUL_WITH_WEBP
 #define haul__webp_decode NULL
+#define haul__webp_version() 0
 #endif
 
 const haul_type haul_type_image = {"image"};
@@ -35,6 +37,10 @@ static const image_format signed_formats[] = {
     {"KTX2", "\xABKTX 20\xBB", haul__ktx2_decode, NULL},
 };
 static const image_format tga_format = {"TGA", NULL, haul__tga_decode, NULL};
+
+uint64_t haul__lossy_decoders_version(void) {
+    return (uint64_t)haul__jpeg_version() << 32 | haul__webp_version();
+}
 
 static bool starts_with(const uint8_t *data, size_t size, const char *signature) {
     for (size_t i = 0; signature[i]; i++)
@@ -180,4 +186,5 @@ const haul_loader haul__image_loader = {.type = &haul_type_image,
                                         .extensions =
                                             (const char *const[]){"png", "jpg", "jpeg", "webp", "tga", "ktx2", NULL},
                                         .recognizes = recognizes,
-                                        .load = load};
+                                        .load = load,
+                                        .cooked_by = HAUL_IMAGE_PROCESSOR};

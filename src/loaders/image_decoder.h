@@ -20,6 +20,9 @@ haul_image *haul__webp_decode(haul__image_file *file);
 haul_image *haul__tga_decode(haul__image_file *file);
 haul_image *haul__ktx2_decode(haul__image_file *file);
 
+uint32_t haul__jpeg_version(void);
+uint32_t haul__webp_version(void);
+
 /* TGA has no signature, so this says only that the header could be one. */
 bool haul__tga_is_plausible(const uint8_t *data, size_t size);
 

@@ -115,3 +115,7 @@ haul_image *haul__jpeg_decode(haul__image_file *file) {
     jpeg_destroy_decompress(&reader.jpeg);
     return image;
 }
+
+uint32_t haul__jpeg_version(void) {
+    return LIBJPEG_TURBO_VERSION_NUMBER;
+}

@@ -59,3 +59,7 @@ haul_image *haul__webp_decode(haul__image_file *file) {
                       config.input.height, cause_of(status));
     return NULL;
 }
+
+uint32_t haul__webp_version(void) {
+    return (uint32_t)WebPGetDecoderVersion();
+}

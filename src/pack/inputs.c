@@ -1,5 +1,5 @@
 /* Finds the files to pack, and reads them. */
-#include "pack/job.h"
+#include "pack/cooked_list.h"
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -24,7 +24,7 @@ typedef struct exclusion {
 
 typedef struct gatherer {
     haul__pack *pack;
-    const char *output; /* its name, if it lies in the folder */
+    const char *output, *work; /* their names, if they lie in the folder */
     size_t left_out[REASON_COUNT];
     exclusion *exclusions;
     bool is_exhausted;
@@ -101,6 +101,8 @@ static bool wants(void *user, const char *name, bool is_folder) {
     bool matches_exclude = is_excluded(self, name);
     if (self->output && strcmp(name, self->output) == 0)
         return haul__pack_note(pack, name, "left out, since it is the output"), false;
+    if (self->work && strcmp(name, self->work) == 0)
+        return false;
     if (haul__name_leaf(name)[0] == '.')
         return leave_out(self, name, DOT_FILE);
     if (matches_exclude)
@@ -120,7 +122,7 @@ static bool follows(void *user, const char *name, const char *target) {
 static bool add_input(haul__pack *pack, const char *name, haul__os_info info, haul_bytes bytes) {
     haul__input input = {.name = haul__arena_text(&pack->allocator, &pack->arena, name),
                          .size = info.size,
-                         .modified = info.modified,
+                         .info = info,
                          .bytes = bytes};
     if (strlen(name) >= HAUL__NAME_MAX)
         haul__error_set(&pack->error, HAUL_ERROR_LIMIT, "the name %s is past the limit of %d bytes; shorten it", name,
@@ -296,7 +298,9 @@ static bool read_catalog(haul__pack *pack) {
 }
 
 bool haul__pack_gather(haul__pack *pack) {
-    gatherer self = {.pack = pack, .output = haul__name_below(pack->output, pack->folder)};
+    gatherer self = {.pack = pack,
+                     .output = haul__name_below(pack->output, pack->folder),
+                     .work = haul__name_below(pack->work.folder, pack->folder)};
     if (!read_catalog(pack))
         return false;
     self.exclusions =
@@ -324,6 +328,8 @@ bool haul__pack_gather(haul__pack *pack) {
 
 bool haul__pack_read(const haul__pack *pack, const haul__input *input, uint64_t offset, void *out, size_t size,
                      haul_error *error) {
+    if (input->form)
+        return haul__cooked_read(pack, input->cooked_at + offset, out, size, error);
     if (input->bytes.owner) {
         memcpy(out, input->bytes.data + offset, size);
         return true;
@@ -331,13 +337,14 @@ bool haul__pack_read(const haul__pack *pack, const haul__input *input, uint64_t 
     char path[HAUL_LOCATOR_MAX];
     haul__os_file file;
     haul__os_info info;
-    if (!haul__path_join(pack->folder, input->name, path, error) || !haul__os_open(path, &file, &info, error))
+    if (!haul__path_join(pack->folder, haul__member_name(input), path, error) ||
+        !haul__os_open(path, &file, &info, error))
         return false;
     size_t count = size;
     bool ok = haul__os_read_at(file, offset, out, &count, error);
     haul__os_close(file);
     if (!ok)
         return haul__error_prefix(error, path), false;
-    return (count == size && info.size == input->size && info.modified == input->modified) ||
+    return (count == size && info.size == input->size && info.modified == input->info.modified) ||
            haul__fail(error, HAUL_ERROR_IO, "%s changed while it was being packed; pack again", path);
 }

@@ -2,7 +2,7 @@
 #ifndef HAUL_PACK_JOB_H
 #define HAUL_PACK_JOB_H
 
-#include "archive/index.h"
+#include "archive/cooked.h"
 #include "platform/files.h"
 #include "sources/catalog.h"
 
@@ -10,12 +10,22 @@
 
 typedef struct haul__input {
     const char *name;
-    uint64_t size, modified;
+    uint64_t size;
     haul_bytes bytes; /* of one that comes out of an existing bundle */
     bool is_claimed;  /* by a rule */
     bool has_loose_copy, is_in_update;
     haul_span dependencies; /* as archive/dependencies.h lists them */
+
+    haul__os_info info; /* of a file on the disk */
+    haul__hash stamp;   /* the same only if the content is; zero if nothing but reading it can tell */
+    const char *member; /* its name in a tar, where that differs; see cooked.h */
+    uint32_t form;      /* if it is cooked. Then `size` is that of the cooked form */
+    uint64_t cooked_at; /* in the pack's `cooked` */
 } haul__input;
+
+static inline const char *haul__member_name(const haul__input *input) {
+    return input->member ? input->member : input->name;
+}
 
 typedef struct haul__planned {
     const char *name, *file;
@@ -23,7 +33,14 @@ typedef struct haul__planned {
     haul__index_item *items; /* one for each, filled as it is written */
     size_t count;
     uint64_t head_size, size;
+    haul__hash outline; /* of its index before any content is known */
 } haul__planned;
+
+typedef struct haul__work {
+    char folder[HAUL_LOCATOR_MAX]; /* a real path, or "" */
+    bool is_open;
+    haul__os_file lock;
+} haul__work;
 
 typedef struct haul__pack {
     haul_allocator allocator;
@@ -39,6 +56,14 @@ typedef struct haul__pack {
     const char *previous_index; /* the file's name, if the output held a release */
     char index_file[64], packed_index_file[64];
     haul_error error;
+
+    haul_pack_result result;
+    haul__work work;
+    haul__process_rule image_rule; /* for the option `cook` */
+    haul__buffer originals;        /* of haul__input: those that are kept of cooked files, sorted by name */
+    haul__os_file cooked;          /* every cooked form, end to end */
+    bool has_cooked;
+    struct haul__reuse *reuse; /* if there is a work folder */
 } haul__pack;
 
 /* pack.c */
@@ -68,7 +93,17 @@ void haul__pack_note_unmatched(const haul__pack *pack, const char *owner, const 
 /* finding.c */
 bool haul__pack_find_dependencies(haul__pack *pack);
 
+/* cooking.c */
+/* Turns the inputs that a rule matches into their cooked forms. */
+bool haul__pack_cook(haul__pack *pack);
+
+/* originals.c */
+/* Once the other bundles are planned. */
+bool haul__pack_plan_originals(haul__pack *pack);
+
 /* plan.c */
+/* Adds bundles of a fair size. */
+bool haul__pack_split(haul__pack *pack, haul__input *const *inputs, size_t count);
 bool haul__pack_plan(haul__pack *pack);
 bool haul__pack_add_bundle(haul__pack *pack, const char *name, haul__input *const *inputs, size_t count);
 
@@ -82,7 +117,9 @@ bool haul__pack_write_bundles(haul__pack *pack);
 
 /* publish.c */
 bool haul__pack_check_output(haul__pack *pack);
-/* Ends the draft of a file that is named by its content. One that is there already, and whole, stays untouched. */
+/* Of a release's file. A lone bundle is the output itself, whatever `name` is. */
+bool haul__pack_path_of(const haul__pack *pack, const char *name, char *path, haul_error *error);
+/* Ends the draft of that file. One that is there already, with the same bytes, stays untouched. */
 bool haul__pack_publish(haul__pack *pack, haul__os_draft *draft, const char *name, bool durable);
 bool haul__pack_finish_release(haul__pack *pack, uint64_t *written);
 

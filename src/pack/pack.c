@@ -2,7 +2,11 @@
 
 #include "base/error.h"
 #include "base/names.h"
+#include "pack/reuse.h"
+#include "pack/work.h"
 #include "platform/system.h"
+
+#include <jansson.h>
 
 enum { DEFAULT_LEVEL = 6, HIGHEST_LEVEL = 19, DEFAULT_BUNDLE_SIZE = 8 * 1024 * 1024, MOST_THREADS = 64 };
 
@@ -24,6 +28,8 @@ static bool prepare(haul__pack *pack, const char *folder, const char *output) {
     if (options->prune && !pack->is_release)
         return haul__fail(&pack->error, HAUL_ERROR_ARGUMENT,
                           "%s is one bundle, which leaves no old files to prune; pack to a folder", output);
+    if (options->mipmaps && !options->cook)
+        return haul__fail(&pack->error, HAUL_ERROR_ARGUMENT, "only cooked images get mip levels; ask for cooking too");
     options->level = options->level ? options->level : DEFAULT_LEVEL;
     options->bundle_size = options->bundle_size ? options->bundle_size : DEFAULT_BUNDLE_SIZE;
     options->threads = options->threads ? options->threads : haul__core_count();
@@ -46,40 +52,62 @@ bool haul__pack_advance(haul__pack *pack, uint64_t bytes) {
            haul__fail(&pack->error, HAUL_ERROR_CANCELLED, "packing was cancelled; the previous output is as it was");
 }
 
-static bool run(haul__pack *pack, haul_pack_result *result) {
-    if (!haul__pack_check_output(pack) || !haul__pack_gather(pack) || !haul__pack_plan(pack))
+static uint64_t size_of_all(const haul__buffer *inputs) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < HAUL__COUNT(*inputs, haul__input); i++)
+        size += HAUL__ITEMS(*inputs, haul__input)[i].size;
+    return size;
+}
+
+static bool run(haul__pack *pack) {
+    haul_pack_result *result = &pack->result;
+    if (!haul__pack_check_output(pack) || !haul__work_locate(pack) || !haul__pack_gather(pack))
         return false;
     result->files = HAUL__COUNT(pack->inputs, haul__input);
-    for (size_t i = 0; i < result->files; i++)
-        result->input_bytes += HAUL__ITEMS(pack->inputs, haul__input)[i].size;
-    pack->bytes = pack->options.loose ? result->input_bytes : 0;
+    result->input_bytes = size_of_all(&pack->inputs);
+    haul__work_open(pack);
+    /* Finders read the originals. */
+    if (!haul__pack_find_dependencies(pack) || !haul__pack_cook(pack) || !haul__reuse_open(pack) ||
+        !haul__pack_plan(pack) || !haul__pack_plan_originals(pack))
+        return false;
+    pack->bytes += pack->options.loose ? size_of_all(&pack->inputs) + size_of_all(&pack->originals) : 0;
     if (!haul__pack_write_bundles(pack) ||
         (pack->is_release && (!haul__pack_plan_update(pack) || !haul__pack_write_bundles(pack) ||
                               !haul__pack_finish_release(pack, &result->output_bytes))))
         return false;
+    haul__reuse_save(pack);
     result->bundles = HAUL__COUNT(pack->bundles, haul__planned);
     for (size_t i = 0; i < result->bundles; i++)
         result->output_bytes += HAUL__ITEMS(pack->bundles, haul__planned)[i].size;
     return !pack->options.prune || haul__pack_prune(pack, result);
 }
 
+static void free_inputs(haul__pack *pack, haul__buffer *inputs) {
+    for (size_t i = 0; i < HAUL__COUNT(*inputs, haul__input); i++)
+        haul_bytes_release(&HAUL__ITEMS(*inputs, haul__input)[i].bytes);
+    haul__buffer_free(&pack->allocator, inputs);
+}
+
 bool haul_pack(const char *folder, const char *output, const haul_pack_options *options, haul_pack_result *result,
                haul_error *error) {
     haul__pack pack = {.options = options ? *options : (haul_pack_options){0}};
-    haul_pack_result totals = {0};
     if (result)
-        *result = totals;
+        *result = pack.result;
     if (!haul__allocator_choose(&pack.options.allocator, &pack.allocator, error))
         return false;
-    bool ok = prepare(&pack, folder, output) && run(&pack, &totals);
-    for (size_t i = 0; i < HAUL__COUNT(pack.inputs, haul__input); i++)
-        haul_bytes_release(&HAUL__ITEMS(pack.inputs, haul__input)[i].bytes);
-    haul__buffer_free(&pack.allocator, &pack.inputs);
+    bool ok = prepare(&pack, folder, output) && run(&pack);
+    if (pack.has_cooked)
+        haul__os_close(pack.cooked);
+    haul__reuse_close(&pack);
+    haul__work_close(&pack);
+    json_decref(pack.image_rule.settings);
+    free_inputs(&pack, &pack.inputs);
+    free_inputs(&pack, &pack.originals);
     haul__buffer_free(&pack.allocator, &pack.bundles);
     haul__catalog_free(&pack.allocator, &pack.catalog);
     haul__arena_free(&pack.allocator, &pack.arena);
     if (ok && result)
-        *result = totals;
+        *result = pack.result;
     if (!ok && error)
         *error = pack.error;
     return ok;

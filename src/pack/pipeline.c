@@ -1,4 +1,5 @@
 /* Encodes units on several threads, and writes them in order on the calling one. */
+#include "pack/reuse.h"
 #include "pack/writer.h"
 
 #include "archive/tar.h"
@@ -9,6 +10,7 @@ enum { UNIT_SIZE = 1024 * 1024, AHEAD_PER_THREAD = 8 };
 
 typedef struct result {
     haul__buffer bytes;
+    haul__unit_keys keys;
     haul_error error;
     bool is_ready;
 } result;
@@ -25,9 +27,14 @@ typedef struct pipeline {
 } pipeline;
 
 static bool add_unit(pipeline *self, haul__unit *unit) {
-    self->pack->bytes += unit->input_size;
     return haul__buffer_append(&self->pack->allocator, &self->units, unit, sizeof *unit) ||
            haul__fail_memory(&self->pack->error);
+}
+
+/* By its name, about once for each UNIT_SIZE. After a file that has grown, come or gone, the cuts soon fall where they
+ * did, so the later units and their shared frames stay the same. */
+static bool ends_unit(const haul__input *input) {
+    return haul__hash64(input->name, strlen(input->name), 0) % UNIT_SIZE < input->size + HAUL__TAR_BLOCK;
 }
 
 /* Every bundle gets a unit, an empty one too. */
@@ -48,12 +55,27 @@ static bool cut_into_units(pipeline *self, haul__planned *bundle) {
             continue;
         }
         for (; next < bundle->count && bundle->inputs[next]->size <= HAUL__CHUNK &&
-               unit.input_size + unit.count * HAUL__TAR_BLOCK < UNIT_SIZE;
+               unit.input_size + unit.count * HAUL__TAR_BLOCK < UNIT_SIZE &&
+               !(unit.count && ends_unit(bundle->inputs[next - 1]));
              unit.count++)
             unit.input_size += bundle->inputs[next++]->size;
         if (!add_unit(self, &unit))
             return false;
     } while (next < bundle->count);
+    return true;
+}
+
+static bool schedule(pipeline *self, haul__planned *bundle) {
+    haul__pack *pack = self->pack;
+    size_t first = HAUL__COUNT(self->units, haul__unit);
+    if (!haul__writer_measure(pack, bundle) || !cut_into_units(self, bundle) ||
+        !haul__reuse_bundle(pack, bundle, HAUL__ITEMS(self->units, haul__unit) + first,
+                            HAUL__COUNT(self->units, haul__unit) - first))
+        return false;
+    if (bundle->file)
+        self->units.size = first * sizeof(haul__unit);
+    for (size_t i = first; i < HAUL__COUNT(self->units, haul__unit); i++)
+        pack->bytes += HAUL__ITEMS(self->units, haul__unit)[i].input_size;
     return true;
 }
 
@@ -66,7 +88,8 @@ static void encode_or_wait(pipeline *self, haul__encoder *encoder) {
     size_t number = self->taken++;
     result *slot = &self->ring[number % self->ring_size];
     haul__mutex_unlock(&self->mutex);
-    haul__unit_encode(self->pack, encoder, &HAUL__ITEMS(self->units, haul__unit)[number], &slot->bytes, &slot->error);
+    haul__unit_produce(self->pack, encoder, &HAUL__ITEMS(self->units, haul__unit)[number], &slot->bytes, &slot->keys,
+                       &slot->error);
     haul__mutex_lock(&self->mutex);
     slot->is_ready = true;
     haul__condition_broadcast(&self->moved);
@@ -90,8 +113,10 @@ static bool write_unit(pipeline *self, haul__writer *writer, const result *encod
         pack->error = encoded->error;
         return false;
     }
-    return haul__pack_advance(pack, unit->input_size) && haul__writer_add(pack, writer, unit, &encoded->bytes) &&
-           (!is_last || haul__writer_end(pack, writer));
+    return haul__pack_advance(pack, unit->input_size) &&
+           haul__reuse_note_unit(pack, unit, &encoded->keys, writer->position, encoded->bytes.size) &&
+           haul__writer_add(pack, writer, unit, &encoded->bytes) &&
+           (!is_last || (haul__writer_end(pack, writer) && haul__reuse_note_bundle(pack, unit->bundle)));
 }
 
 static bool write_all(pipeline *self) {
@@ -132,7 +157,7 @@ bool haul__pack_write_bundles(haul__pack *pack) {
     bool ok = true;
     for (size_t i = 0; ok && i < HAUL__COUNT(pack->bundles, haul__planned); i++) {
         haul__planned *bundle = &HAUL__ITEMS(pack->bundles, haul__planned)[i];
-        ok = bundle->file || (haul__writer_measure(pack, bundle) && cut_into_units(&self, bundle));
+        ok = bundle->file || schedule(&self, bundle);
     }
     haul__mutex_init(&self.mutex);
     haul__condition_init(&self.moved);

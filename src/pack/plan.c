@@ -21,8 +21,10 @@ bool haul__pack_add_bundle(haul__pack *pack, const char *name, haul__input *cons
     for (size_t i = 0; i < count; i++) {
         size_t chunks = (size_t)haul__chunk_count(inputs[i]->size);
         bundle.inputs[i] = inputs[i];
-        bundle.items[i] = (haul__index_item){
-            .name = inputs[i]->name, .entry.size = inputs[i]->size, .dependencies = inputs[i]->dependencies};
+        bundle.items[i] = (haul__index_item){.name = inputs[i]->name,
+                                             .entry.size = inputs[i]->size,
+                                             .dependencies = inputs[i]->dependencies,
+                                             .form = inputs[i]->form};
         if (chunks &&
             !(bundle.items[i].chunks = haul__arena_alloc(allocator, &pack->arena, chunks * sizeof(haul__chunk))))
             return haul__fail_memory(&pack->error);
@@ -114,7 +116,7 @@ static size_t best_cut(const haul__pack *pack, haul__input *const *inputs, size_
     return best;
 }
 
-static bool split(haul__pack *pack, haul__input *const *inputs, size_t count) {
+bool haul__pack_split(haul__pack *pack, haul__input *const *inputs, size_t count) {
     while (count) {
         uint64_t total = 0;
         for (size_t i = 0; i < count; i++)
@@ -122,7 +124,7 @@ static bool split(haul__pack *pack, haul__input *const *inputs, size_t count) {
         if (count == 1 || total <= pack->options.bundle_size)
             return add_own_bundle(pack, inputs, count);
         size_t cut = best_cut(pack, inputs, count, total);
-        if (!split(pack, inputs, cut))
+        if (!haul__pack_split(pack, inputs, cut))
             return false;
         inputs += cut;
         count -= cut;
@@ -132,7 +134,7 @@ static bool split(haul__pack *pack, haul__input *const *inputs, size_t count) {
 
 bool haul__pack_plan(haul__pack *pack) {
     haul__buffer chosen = {0};
-    bool ok = haul__pack_find_dependencies(pack);
+    bool ok = true;
     for (size_t i = 0; ok && pack->is_release && i < pack->catalog.bundle_count; i++)
         ok = follow_rule(pack, &pack->catalog.bundles[i], &chosen);
     chosen.size = 0;
@@ -142,7 +144,7 @@ bool haul__pack_plan(haul__pack *pack) {
              haul__fail_memory(&pack->error);
     }
     haul__input **rest = HAUL__ITEMS(chosen, haul__input *);
-    ok = ok && (pack->is_release ? split(pack, rest, HAUL__COUNT(chosen, void *))
+    ok = ok && (pack->is_release ? haul__pack_split(pack, rest, HAUL__COUNT(chosen, void *))
                                  : haul__pack_add_bundle(pack, "", rest, HAUL__COUNT(chosen, void *)));
     haul__buffer_free(&pack->allocator, &chosen);
     return ok;

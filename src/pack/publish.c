@@ -68,9 +68,16 @@ static bool has_same_bytes(const haul__os_draft *draft, const char *path) {
     return same;
 }
 
+bool haul__pack_path_of(const haul__pack *pack, const char *name, char *path, haul_error *error) {
+    if (pack->is_release)
+        return haul__path_join(pack->output, name, path, error);
+    memcpy(path, pack->output, sizeof pack->output);
+    return true;
+}
+
 bool haul__pack_publish(haul__pack *pack, haul__os_draft *draft, const char *name, bool durable) {
     char path[HAUL_LOCATOR_MAX];
-    bool ok = haul__path_join(pack->output, name, path, &pack->error);
+    bool ok = haul__pack_path_of(pack, name, path, &pack->error);
     if (ok && !has_same_bytes(draft, path))
         return haul__os_draft_commit(draft, path, durable, &pack->error);
     haul__os_draft_discard(draft);
@@ -89,6 +96,15 @@ static bool publish_bytes(haul__pack *pack, const char *name, const haul__buffer
 
 static bool publish_loose(haul__pack *pack, const char *folder, const haul__input *input, const haul__index_item *item,
                           uint8_t *buffer) {
+    char name[sizeof HAUL__LOOSE_FOLDER + sizeof(haul__hex)], path[HAUL_LOCATOR_MAX];
+    haul__hex hash = haul__hash_hex(item->entry.hash);
+    bool is_there;
+    (void)snprintf(name, sizeof name, HAUL__LOOSE_FOLDER "/%s", hash.text);
+    if (!haul__path_join(pack->output, name, path, &pack->error) ||
+        !haul__is_our_loose_file(pack, path, hash.text, &is_there))
+        return false;
+    if (is_there)
+        return haul__pack_advance(pack, input->size);
     haul__os_draft draft;
     if (!haul__os_draft_open(&draft, folder, &pack->error))
         return false;
@@ -98,8 +114,6 @@ static bool publish_loose(haul__pack *pack, const char *folder, const haul__inpu
         ok = haul__pack_read(pack, input, at, buffer, size, &pack->error) &&
              haul__os_draft_write(&draft, at, buffer, size, &pack->error) && haul__pack_advance(pack, size);
     }
-    char name[sizeof HAUL__LOOSE_FOLDER + sizeof(haul__hex)];
-    (void)snprintf(name, sizeof name, HAUL__LOOSE_FOLDER "/%s", haul__hash_hex(item->entry.hash).text);
     if (ok)
         return haul__pack_publish(pack, &draft, name, false);
     haul__os_draft_discard(&draft);

@@ -14,10 +14,10 @@ enum {
 typedef struct encoding {
     const haul__pack *pack;
     const haul_allocator *allocator;
+    const haul__planned *bundle;
     haul__encoder *encoder;
     haul__buffer *out;
     haul__stored_frame stored;
-    haul_error *error;
 } encoding;
 
 /* Reading costs next to nothing for what is stored, which is worth a few percent. */
@@ -57,8 +57,9 @@ static bool add_frame(encoding *self, const uint8_t *data, size_t size, bool is_
 }
 
 static bool make_header(encoding *self, const haul__index_item *item) {
+    const char *name = haul__member_name(self->bundle->inputs[item - self->bundle->items]);
     self->encoder->header.size = 0;
-    return haul__tar_write_header(self->allocator, &self->encoder->header, item->name, item->entry.size);
+    return haul__tar_write_header(self->allocator, &self->encoder->header, name, item->entry.size);
 }
 
 static bool flush_shared(encoding *self) {
@@ -132,31 +133,30 @@ static bool frame_files(encoding *self, const haul__unit *unit) {
     return ok;
 }
 
-/* A plain tar's bytes are read straight into their place. */
-static uint8_t *read_into(encoding *self, const haul__input *input, uint64_t offset, size_t size, haul__hash *hash) {
-    haul__buffer *buffer = self->pack->is_framed ? &self->encoder->input : self->out;
-    uint8_t *data = haul__buffer_room(self->allocator, buffer, size);
-    if (!data || !haul__pack_read(self->pack, input, offset, data, size, self->error))
-        return NULL;
-    buffer->size += size;
-    *hash = haul__hash_of(data, size);
-    return data;
+static bool append_plain(encoding *self, const void *data, size_t size) {
+    return haul__buffer_append(self->allocator, self->out, data, size);
 }
 
 static bool encode_files(encoding *self, const haul__unit *unit) {
-    bool is_plain = !self->pack->is_framed;
+    if (self->pack->is_framed)
+        return frame_files(self, unit);
+    const uint8_t *data = self->encoder->input.data;
     for (size_t i = unit->first; i < unit->first + unit->count; i++) {
-        haul__index_item *item = &unit->bundle->items[i];
-        size_t size = (size_t)item->entry.size;
-        if (is_plain && !haul__tar_write_header(self->allocator, self->out, item->name, size))
+        haul__entry *entry = &unit->bundle->items[i].entry;
+        size_t size = (size_t)entry->size;
+        if (!haul__tar_write_header(self->allocator, self->out, haul__member_name(unit->bundle->inputs[i]), size))
             return false;
-        item->entry.offset = self->out->size;
-        item->entry.extent = size;
-        if (!read_into(self, unit->bundle->inputs[i], 0, size, &item->entry.hash) ||
-            (is_plain && !haul__buffer_append(self->allocator, self->out, NULL, haul__tar_padding(size))))
+        entry->offset = self->out->size;
+        entry->extent = size;
+        if (!append_plain(self, data, size) || !append_plain(self, NULL, haul__tar_padding(size)))
             return false;
+        data += size;
     }
-    return is_plain || frame_files(self, unit);
+    return true;
+}
+
+static size_t chunk_size(const haul__index_item *item, size_t number) {
+    return (size_t)HAUL__MIN(item->entry.size - (uint64_t)number * HAUL__CHUNK, HAUL__CHUNK);
 }
 
 static bool encode_chunks(encoding *self, const haul__unit *unit) {
@@ -164,40 +164,58 @@ static bool encode_chunks(encoding *self, const haul__unit *unit) {
     const haul__buffer *header = &self->encoder->header;
     bool is_plain = !self->pack->is_framed;
     if (!unit->first_chunk) {
-        if (!make_header(self, item) ||
-            (is_plain && !haul__buffer_append(self->allocator, self->out, header->data, header->size)))
+        if (!make_header(self, item) || (is_plain && !append_plain(self, header->data, header->size)))
             return false;
         if (!is_plain)
             haul__stored_add_header(&self->stored, header->data, header->size);
     }
-    for (size_t i = unit->first_chunk; i < unit->first_chunk + unit->chunk_count; i++) {
-        haul__chunk *chunk = &item->chunks[i];
-        uint64_t at = (uint64_t)i * HAUL__CHUNK;
-        size_t size = (size_t)HAUL__MIN(item->entry.size - at, HAUL__CHUNK);
-        *chunk = (haul__chunk){.offset = self->out->size, .extent = (uint32_t)size};
-        const uint8_t *data = read_into(self, unit->bundle->inputs[unit->first], at, size, &chunk->hash);
+    for (size_t i = 0; i < unit->chunk_count; i++) {
+        haul__chunk *chunk = &item->chunks[unit->first_chunk + i];
+        const uint8_t *data = self->encoder->input.data + i * HAUL__CHUNK;
+        size_t size = chunk_size(item, unit->first_chunk + i);
+        chunk->offset = self->out->size;
+        chunk->extent = (uint32_t)size;
         bool shrinks;
-        if (!data || (!is_plain && (!compresses(self, data, size, &shrinks) ||
-                                    !add_frame(self, data, size, shrinks, &chunk->offset, &chunk->extent))))
+        if (is_plain ? !append_plain(self, data, size)
+                     : !compresses(self, data, size, &shrinks) ||
+                           !add_frame(self, data, size, shrinks, &chunk->offset, &chunk->extent))
             return false;
     }
     size_t padding = unit->first_chunk + unit->chunk_count == haul__chunk_count(item->entry.size)
                          ? haul__tar_padding(item->entry.size)
                          : 0;
     if (is_plain)
-        return haul__buffer_append(self->allocator, self->out, NULL, padding);
+        return append_plain(self, NULL, padding);
     haul__stored_add_zeros(&self->stored, padding);
+    return true;
+}
+
+bool haul__unit_read(const haul__pack *pack, haul__encoder *encoder, const haul__unit *unit, haul_error *error) {
+    haul__index_item *items = unit->bundle->items + unit->first;
+    haul__input *const *inputs = unit->bundle->inputs + unit->first;
+    uint8_t *data = haul__buffer_room(&pack->allocator, &encoder->input, (size_t)unit->input_size + 1);
+    if (!data)
+        return haul__fail_memory(error);
+    if (unit->chunk_count && !haul__pack_read(pack, *inputs, (uint64_t)unit->first_chunk * HAUL__CHUNK, data,
+                                              (size_t)unit->input_size, error))
+        return false;
+    for (size_t i = unit->first_chunk; i < unit->first_chunk + unit->chunk_count; data += chunk_size(items, i++))
+        items->chunks[i].hash = haul__hash_of(data, chunk_size(items, i));
+    for (size_t i = 0; i < unit->count; data += inputs[i++]->size) {
+        if (!haul__pack_read(pack, inputs[i], 0, data, (size_t)inputs[i]->size, error))
+            return false;
+        items[i].entry.hash = haul__hash_of(data, (size_t)inputs[i]->size);
+    }
     return true;
 }
 
 bool haul__unit_encode(const haul__pack *pack, haul__encoder *encoder, const haul__unit *unit, haul__buffer *out,
                        haul_error *error) {
-    encoding self = {pack, &pack->allocator, encoder, out, {.allocator = &pack->allocator, .out = out}, error};
-    out->size = encoder->input.size = 0;
-    error->code = HAUL_OK;
-    bool ok = (unit->chunk_count ? encode_chunks(&self, unit) : encode_files(&self, unit)) &&
-              haul__stored_close(&self.stored) && haul__frames_align(self.allocator, out);
-    return ok || (!error->code && haul__fail_memory(error));
+    encoding self = {pack, &pack->allocator, unit->bundle, encoder, out, {.allocator = &pack->allocator, .out = out}};
+    out->size = 0;
+    return ((unit->chunk_count ? encode_chunks(&self, unit) : encode_files(&self, unit)) &&
+            haul__stored_close(&self.stored) && haul__frames_align(self.allocator, out)) ||
+           haul__fail_memory(error);
 }
 
 void haul__encoder_free(const haul__pack *pack, haul__encoder *encoder) {

@@ -18,7 +18,10 @@ typedef struct haul__encoder {
     haul__buffer input, header, shared, sharing, fates;
 } haul__encoder;
 
-/* Replaces `out` with a multiple of 16 bytes. Offsets in the unit's entries and chunks count from its start. */
+/* Reads its files into the encoder, and sets the hashes of its entries or chunks. */
+bool haul__unit_read(const haul__pack *pack, haul__encoder *encoder, const haul__unit *unit, haul_error *error);
+/* After that, replaces `out` with a multiple of 16 bytes. Offsets in the unit's entries and chunks count from its
+ * start. */
 bool haul__unit_encode(const haul__pack *pack, haul__encoder *encoder, const haul__unit *unit, haul__buffer *out,
                        haul_error *error);
 void haul__encoder_free(const haul__pack *pack, haul__encoder *encoder);

@@ -88,7 +88,7 @@ static bool choose_new_files(haul__pack *pack, const haul__index_reader *previou
     bool ok = gather_known(pack, previous, &known);
     for (size_t i = 0; ok && i < HAUL__COUNT(pack->bundles, haul__planned); i++) {
         const haul__planned *bundle = &HAUL__ITEMS(pack->bundles, haul__planned)[i];
-        for (size_t next = 0; next < bundle->count;)
+        for (size_t next = 0; next < bundle->count && !haul__original_of(bundle->items[next].name);)
             if (is_sharing(&bundle->items[next].entry))
                 saving += choose_in_frame(bundle, &known, &next);
             else

@@ -58,6 +58,7 @@ bool haul__writer_measure(haul__pack *pack, haul__planned *bundle) {
     haul__writer trial = {.bundle = bundle};
     bool ok = make_head(pack, &trial, 0);
     bundle->head_size = trial.head.size;
+    bundle->outline = haul__hash_of(trial.head.data, trial.head.size);
     trial.bundle = NULL;
     haul__writer_free(pack, &trial);
     return ok;
@@ -148,8 +149,7 @@ bool haul__writer_end(haul__pack *pack, haul__writer *writer) {
     if (!(bundle->file = haul__arena_text(&pack->allocator, &pack->arena, file)))
         return haul__fail_memory(&pack->error);
     writer->bundle = NULL;
-    return pack->is_release ? haul__pack_publish(pack, &writer->draft, file, true)
-                            : haul__os_draft_commit(&writer->draft, pack->output, true, &pack->error);
+    return haul__pack_publish(pack, &writer->draft, file, true);
 }
 
 void haul__writer_free(haul__pack *pack, haul__writer *writer) {

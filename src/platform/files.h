@@ -15,6 +15,7 @@ typedef struct haul__os_info {
     uint64_t size;
     uint64_t modified, identity; /* together with the size, they change when the content does */
     uint64_t allocated;          /* on the disk; less than the size if it has holes */
+    uint64_t changed;            /* as `modified`, in nanoseconds, but no program can set it back. 0 if unknown */
 } haul__os_info;
 
 bool haul__os_path_of(const char *locator, char *out, haul_error *error);

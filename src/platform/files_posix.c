@@ -28,6 +28,7 @@
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
+#define st_ctim st_ctimespec
 #endif
 
 /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
@@ -52,9 +53,12 @@ static haul__os_kind kind_of(mode_t mode) {
 }
 
 static haul__os_info info_of(const struct stat *status) {
-    return (haul__os_info){kind_of(status->st_mode), (uint64_t)status->st_size,
+    return (haul__os_info){kind_of(status->st_mode),
+                           (uint64_t)status->st_size,
                            (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec,
-                           status->st_ino, (uint64_t)status->st_blocks * 512};
+                           status->st_ino,
+                           (uint64_t)status->st_blocks * 512,
+                           (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec};
 }
 
 bool haul__os_stat(const char *path, haul__os_info *info, haul_error *error) {

@@ -2,6 +2,7 @@
 #ifndef HAUL_SOURCES_BUNDLE_H
 #define HAUL_SOURCES_BUNDLE_H
 
+#include "archive/cooked.h"
 #include "sources/contents.h"
 #include "sources/source.h"
 
@@ -46,6 +47,7 @@ struct haul__bundle {
 typedef struct haul__ticket {
     haul__job job;
     haul__named wanted;
+    haul__forms forms;                                                                 /* optional */
     void (*on_progress)(struct haul__ticket *ticket, uint64_t size, uint64_t arrived); /* optional */
 
     haul__bundle *bundle;
@@ -59,7 +61,7 @@ typedef struct haul__ticket {
     bool awaits_entry; /* the span is of the entry, and not of names */
     bool reads_cache;  /* for what lies outside the span */
     bool distrusts_cache;
-    bool is_wanted, is_ready, is_absent;
+    bool is_wanted, is_ready, is_absent, lacks_original;
     uint8_t restarts;
 } haul__ticket;
 

@@ -180,7 +180,8 @@ void haul__index_suggest(const haul__index_reader *reader, const char *name, hau
     uint32_t first = place - HAUL__MIN(place, HAUL__SUGGESTION_CANDIDATES / 2);
     for (uint32_t i = 0; i < HAUL__SUGGESTION_CANDIDATES && haul__index_entry(&quiet, first + i, &entry, candidate);
          i++)
-        haul__suggestion_consider(&suggestion, candidate);
+        if (!haul__original_of(candidate))
+            haul__suggestion_consider(&suggestion, candidate);
     haul__suggestion_append(&suggestion, "check the name", error);
 }
 
@@ -203,8 +204,8 @@ static haul__step find_in_partial_index(haul__ticket *ticket, haul_error *error)
     haul__spool_reader spooled = {.spool = &contents->spool};
     haul__medium medium = haul__spool_medium(&spooled, contents->length);
     uint32_t number;
-    if (!haul__index_find(&(haul__index_reader){contents->index, &medium, error}, ticket->wanted.name, &number,
-                          &ticket->entry))
+    if (!haul__index_find_form(&(haul__index_reader){contents->index, &medium, error}, ticket->wanted.name,
+                               &ticket->forms, &number, &ticket->entry))
         return wait_for_index(ticket, spooled.missing, error);
     return number != HAUL__NO_ENTRY ? HAUL__STEP_DONE : read_whole_index(ticket, error);
 }
@@ -218,7 +219,7 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
     haul__index_reader reader = {contents->index, &medium, error};
     uint32_t number;
     haul__unlock(contents->sources->scheduler);
-    bool ok = haul__index_find(&reader, ticket->wanted.name, &number, &ticket->entry),
+    bool ok = haul__index_find_form(&reader, ticket->wanted.name, &ticket->forms, &number, &ticket->entry),
          found = ok && number != HAUL__NO_ENTRY;
     bool has_changed = !found && haul__contents_changed(contents, &medium);
     if (ok && !found && (ok = haul__index_variants(&reader, ticket->wanted.name, &ticket->variants))) {
@@ -290,6 +291,7 @@ static haul__step find_once(haul__ticket *ticket, haul_error *error) {
         return wait_for_name(ticket, error);
     if (bundle->release)
         return HAUL__STEP_DONE;
+    ticket->forms.offered = 0;
     if (bundle->is_plain) {
         uint64_t size = contents->description.size;
         ticket->entry = (haul__entry){.size = size, .extent = size, .flags = HAUL__ENTRY_UNHASHED};
@@ -304,7 +306,9 @@ haul__step haul__bundle_find(haul__ticket *ticket, haul_error *error) {
     haul__step step = HAUL__STEP_AGAIN;
     while (step == HAUL__STEP_AGAIN)
         step = find_once(ticket, error);
-    return step;
+    ticket->lacks_original =
+        step == HAUL__STEP_DONE && haul__entry_lacks_original(&ticket->entry, ticket->forms, error);
+    return ticket->lacks_original ? HAUL__STEP_FAILED : step;
 }
 
 haul__step haul__bundle_find_piece(haul__ticket *ticket, const haul__entry *entry, uint64_t at, haul__entry *piece,

@@ -132,6 +132,42 @@ static bool read_bundles(const parser *self, const json_t *array) {
     return true;
 }
 
+static bool read_process_rule(const parser *self, json_t *object, haul__process_rule *rule) {
+    if (!json_is_object(object))
+        return haul__fail(self->error, HAUL_ERROR_CATALOG, "it must be an object");
+    if (!check_keys(self, object, (const char *const[]){"assets", "processor", "settings", "keep_original", NULL},
+                    "use assets, processor, settings or keep_original") ||
+        !read_patterns(self, object, "assets", &rule->assets) ||
+        !read_text(self, object, "processor", &rule->processor))
+        return false;
+    const json_t *keeps = json_object_get(object, "keep_original");
+    rule->drops_original = json_is_false(keeps);
+    rule->settings = json_incref(json_object_get(object, "settings"));
+    if (keeps && !json_is_boolean(keeps))
+        return fail_kind(self, "keep_original", "true or false");
+    if (rule->settings && !json_is_object(rule->settings))
+        return fail_kind(self, "settings", "an object");
+    return (rule->assets.items && rule->processor) ||
+           haul__fail(self->error, HAUL_ERROR_CATALOG, "give it \"assets\" and a \"processor\"");
+}
+
+static bool read_process(const parser *self, const json_t *array) {
+    haul__catalog *catalog = self->catalog;
+    if (!array)
+        return true;
+    if (!json_is_array(array))
+        return fail_kind(self, "process", "a list");
+    catalog->process =
+        haul__arena_alloc(self->allocator, &catalog->arena, json_array_size(array) * sizeof *catalog->process);
+    if (!catalog->process)
+        return haul__fail_memory(self->error);
+    catalog->process_count = json_array_size(array);
+    for (size_t i = 0; i < catalog->process_count; i++)
+        if (!read_process_rule(self, json_array_get(array, i), &catalog->process[i]))
+            return haul__fail(self->error, self->error->code, "process rule %zu: %s", i + 1, self->error->message);
+    return true;
+}
+
 static bool read_release(const parser *self, const json_t *release) {
     if (!release)
         return true;
@@ -242,11 +278,12 @@ bool haul__catalog_alias_variants(const haul_allocator *allocator, const haul__c
 static bool read_root(const parser *self, json_t *root) {
     if (!json_is_object(root))
         return haul__fail(self->error, HAUL_ERROR_CATALOG, "it must hold one object, in { }");
-    static const char *const keys[] = {"ids", "aliases", "tags", "variants", "exclude", "bundles", "release", NULL};
+    static const char *const keys[] = {"ids",     "aliases", "tags",    "variants", "exclude",
+                                       "bundles", "process", "release", NULL};
     if (!read_release(self, json_object_get(root, "release")) ||
-        !check_keys(self, root, keys, "use ids, aliases, tags, variants, exclude or bundles") ||
+        !check_keys(self, root, keys, "use ids, aliases, tags, variants, exclude, bundles or process") ||
         !read_patterns(self, root, "exclude", &self->catalog->exclude) ||
-        !read_bundles(self, json_object_get(root, "bundles")))
+        !read_bundles(self, json_object_get(root, "bundles")) || !read_process(self, json_object_get(root, "process")))
         return false;
     haul__catalog *catalog = self->catalog;
     catalog->carried = json_object();
@@ -285,6 +322,8 @@ bool haul__catalog_parse(const haul_allocator *allocator, const haul_bytes *text
 
 void haul__catalog_free(const haul_allocator *allocator, haul__catalog *catalog) {
     json_decref(catalog->carried);
+    for (size_t i = 0; i < catalog->process_count; i++)
+        json_decref(catalog->process[i].settings);
     haul__map_free(allocator, &catalog->aliases);
     haul__map_free(allocator, &catalog->ids);
     haul__map_free(allocator, &catalog->tags);

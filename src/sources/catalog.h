@@ -22,6 +22,14 @@ typedef struct haul__catalog_bundle {
     haul__patterns assets; /* `items` is NULL if it lists none */
 } haul__catalog_bundle;
 
+/* Which files haul pack gives to a processor. */
+typedef struct haul__process_rule {
+    haul__patterns assets;
+    const char *processor;
+    struct json_t *settings; /* an object, or NULL */
+    bool drops_original;
+} haul__process_rule;
+
 typedef struct haul__variant {
     const char *preference, *target;
 } haul__variant;
@@ -40,6 +48,8 @@ typedef struct haul__catalog {
     haul__catalog_bundle *bundles;
     size_t bundle_count;
     haul__patterns exclude;
+    haul__process_rule *process;
+    size_t process_count;
     haul__map aliases, ids, tags; /* of haul__catalog_name; variants are aliases */
     const char *index;            /* the index's file, if this is a packed release */
     const char *packed_index;     /* the same as one zstd frame; NULL in releases that lack it */

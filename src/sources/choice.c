@@ -60,9 +60,13 @@ static bool add_indexed(haul__fetch *fetch, shortlist *found, haul_error *error)
     haul__index_reader reader = {&fetch->edition->index, NULL, error};
     uint32_t number;
     haul__unlock(source->sources->scheduler);
-    bool ok = haul__index_find(&reader, fetch->ticket.wanted.name, &number, &fetch->indexed);
+    bool ok = haul__index_find_form(&reader, fetch->ticket.wanted.name, &fetch->ticket.forms, &number, &fetch->indexed);
     haul__lock(source->sources->scheduler);
     fetch->is_indexed = ok && number != HAUL__NO_ENTRY;
+    fetch->ticket.lacks_original =
+        fetch->is_indexed && haul__entry_lacks_original(&fetch->indexed, fetch->ticket.forms, error);
+    if (fetch->ticket.lacks_original)
+        return false;
     for (candidate next = {NULL, fetch->indexed}; ok && fetch->is_indexed;) {
         ok = (next.bundle = haul__source_indexed_bundle(source, fetch->edition, next.entry.bundle, error)) &&
              add(fetch, found, next, error);

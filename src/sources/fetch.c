@@ -43,6 +43,7 @@ static progress end(haul__fetch *fetch, haul__fetched *fetched) {
         fetched = &redirected;
     }
     fetched->layer = fetch->source->layer;
+    fetched->forms = fetch->ticket.forms;
     if (!fetch->is_cancelled)
         fetch->options.on_end(fetch->options.owner, fetched);
     return ENDED;
@@ -52,6 +53,11 @@ static progress fail(haul__fetch *fetch, haul_error *error) {
     haul__error_prefix(error, haul__fetch_shown(fetch).text);
     haul__source_note_failure(fetch->source, name_of(fetch));
     return end(fetch, &(haul__fetched){.error = error});
+}
+
+/* It is there, so no other place is tried. */
+static progress lack_original(haul__fetch *fetch, haul_error *error) {
+    return fetch->options.is_stat ? end(fetch, &(haul__fetched){.info.size = HAUL_SIZE_UNKNOWN}) : fail(fetch, error);
 }
 
 static progress follow(haul__fetch *fetch, haul__step step, const haul__address *target, haul_error *error) {
@@ -289,6 +295,8 @@ static progress use_bundle(haul__fetch *fetch) {
     haul_error error;
     haul__fetched fetched = {.bundle = ticket->bundle, .ticket = ticket};
     haul__step step = haul__bundle_prepare(ticket, &error);
+    if (ticket->lacks_original)
+        return lack_original(fetch, &error);
     if (step == HAUL__STEP_DONE && fetch->options.is_stream)
         step = haul__bundle_try_first_piece(ticket, &error);
     if (step == HAUL__STEP_DONE && is_known(fetch, &ticket->entry))
@@ -331,10 +339,11 @@ static progress route(haul__fetch *fetch) {
         if (step != HAUL__STEP_AGAIN)
             return follow(fetch, step, &target, &error);
     }
+    fetch->ticket.forms.offered = 0;
     bool is_owners = job->lane == HAUL__LANE_DELIVER;
     haul__choice choice = haul__choose(fetch, is_owners || job->lane == HAUL__LANE_CALLER, &error);
     if (choice == HAUL__CHOICE_FAILED)
-        return fail(fetch, &error);
+        return fetch->ticket.lacks_original ? lack_original(fetch, &error) : fail(fetch, &error);
     if (fetch->is_indexed && is_known(fetch, &fetch->indexed))
         return end(fetch, &(haul__fetched){.is_unchanged = true});
     if (fetch->is_indexed && fetch->options.is_stat)
@@ -401,6 +410,7 @@ haul__fetch *haul__fetch_start(const haul__address *address, const haul__fetch_o
         haul__address_name(address, fetch->text + request.length + 1);
     fetch->name = fetch->ticket.wanted.name = is_own_name ? fetch->text : fetch->text + request.length + 1;
     fetch->ticket.job = haul__job_make(sources->scheduler, run, options->lane, options->priority);
+    fetch->ticket.forms.wanted = options->form;
     fetch->ticket.on_progress = on_ticket_progress;
     fetch->ticket.needs_entry_only = options->is_stat || options->is_stream;
     fetch->is_id = address->is_id;

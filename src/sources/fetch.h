@@ -12,6 +12,7 @@ typedef struct haul__fetched {
     const haul__ticket *ticket; /* for a stream, which attaches one of its own */
     haul__hash hash;            /* if an index gave one; otherwise zero */
     uint32_t layer;             /* that gave the bytes or the redirect */
+    haul__forms forms;          /* set with an error too */
 
     /* At most one of these is set, in place of the above. */
     const haul_error *error;
@@ -42,6 +43,7 @@ typedef struct haul__fetch_options {
     haul__lane lane; /* HAUL__LANE_ROUTE moves on to others; any other stays */
     haul__chooser *chooser;
     bool never_bundles, is_stat, is_stream, is_catalog;
+    uint32_t form;      /* the cooked form that it takes in place of the original, or 0 */
     haul__hash known;   /* of bytes that the caller has, and does not want again; or zero */
     uint32_t served_by; /* the caller has this layer's answer, and wants only one from higher up; or 0 */
     /* Both run with the lock. `on_end` runs once unless the fetch is cancelled, and the fetch is gone after it. */

@@ -1,5 +1,6 @@
 #include "sources/name_list.h"
 
+#include "archive/cooked.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/names.h"
@@ -91,7 +92,7 @@ static bool add_run(haul__name_list *list, const haul__patterns *patterns, const
             return false;
         if (strncmp(name, start, length) != 0)
             break;
-        if (!haul__name_list_add(list, patterns, name))
+        if (!haul__original_of(name) && !haul__name_list_add(list, patterns, name))
             return false;
     }
     return true;

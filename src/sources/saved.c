@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { SYNCED_TAGS = 1, SYNCED_ALL = 2 };
+enum { SYNCED_TAGS = 1, SYNCED_ALL = 2, WITH_ORIGINALS = 4 };
 
 typedef struct place {
     haul__cache *cache;
@@ -61,13 +61,14 @@ bool haul__saved_sync_get(const haul__source *source, haul__scope *scope, haul_b
     place at = place_of(source, HAUL__CATALOG_NAME);
     haul_bytes pin = {0};
     bool ok = haul__pin_get(at.cache, &at.origin, at.key, &pin) && pin.size > 1 &&
-              (*pin.data == SYNCED_TAGS || *pin.data == SYNCED_ALL);
+              ((*pin.data & ~WITH_ORIGINALS) == SYNCED_TAGS || (*pin.data & ~WITH_ORIGINALS) == SYNCED_ALL);
     size_t next = 1;
     for (; ok && (ok = memchr(pin.data + next, 0, pin.size - next) != NULL) && pin.data[next];
          next += strlen((const char *)pin.data + next) + 1)
         ok = haul__scope_add(source->sources->allocator, scope, (const char *)pin.data + next);
     if (ok) {
-        scope->is_all |= *pin.data == SYNCED_ALL;
+        scope->is_all |= (*pin.data & SYNCED_ALL) != 0;
+        scope->has_originals |= (*pin.data & WITH_ORIGINALS) != 0;
         *text = haul__bytes_slice(&pin, next + 1, pin.size - next - 1);
     }
     haul_bytes_release(&pin);
@@ -81,7 +82,8 @@ bool haul__saved_sync_put(const haul__source *source, const haul__edition *editi
     const char *records[] = {index.key};
     haul_bytes saved_index = {0};
     haul__buffer pin = {0};
-    bool ok = (haul__buffer_append(allocator, &pin, &(uint8_t){scope->is_all ? SYNCED_ALL : SYNCED_TAGS}, 1) &&
+    uint8_t kind = (uint8_t)((scope->is_all ? SYNCED_ALL : SYNCED_TAGS) | (scope->has_originals ? WITH_ORIGINALS : 0));
+    bool ok = (haul__buffer_append(allocator, &pin, &kind, 1) &&
                (scope->is_all || haul__buffer_append(allocator, &pin, scope->tags.data, scope->tags.size)) &&
                haul__buffer_append(allocator, &pin, NULL, 1) &&
                haul__buffer_append(allocator, &pin, edition->text.data, edition->text.size)) ||

@@ -1,5 +1,6 @@
 #include "sources/scope.h"
 
+#include "archive/cooked.h"
 #include "archive/dependencies.h"
 #include "base/error.h"
 #include "base/names.h"
@@ -76,11 +77,27 @@ static bool choose_matches(selection *self, const haul__patterns *patterns) {
     for (uint32_t number = 0; number < self->reader.index->sections[HAUL__SECTION_ENTRIES].count; number++) {
         char name[HAUL__NAME_MAX];
         haul__entry entry;
-        if (patterns && !haul__index_entry(&self->reader, number, &entry, name))
+        if (!haul__index_entry(&self->reader, number, &entry, name))
             return false;
+        if (haul__original_of(name))
+            continue;
         if (patterns ? haul__patterns_match(patterns, name) && !choose_file(self, &number)
                      : !choose_smallest(self, &number))
             return false;
+    }
+    return true;
+}
+
+static bool choose_originals(const selection *self) {
+    for (uint32_t number = 0; number < self->reader.index->sections[HAUL__SECTION_ENTRIES].count; number++) {
+        char name[HAUL__NAME_MAX];
+        haul__entry entry;
+        uint32_t original = number;
+        if (self->is_chosen[number] &&
+            (!haul__index_entry(&self->reader, number, &entry, name) ||
+             (haul__entry_form(&entry) && !haul__index_find_original(&self->reader, name, &original, &entry))))
+            return false;
+        self->is_chosen[original] |= original != number;
     }
     return true;
 }
@@ -153,6 +170,7 @@ bool haul__scope_pieces(const haul_allocator *allocator, haul__edition *edition,
     bool ok = !scope->is_all || choose_matches(&self, NULL);
     for (size_t at = 0; ok && !scope->is_all && at < scope->tags.size; at += strlen((char *)scope->tags.data + at) + 1)
         ok = choose_tag(&self, (char *)scope->tags.data + at);
+    ok = ok && (!scope->has_originals || choose_originals(&self));
     haul__piece_walk walk = {.edition = edition};
     for (haul__entry piece; ok && haul__piece_walk_next(&walk, &piece);)
         ok = !self.is_chosen[walk.number] || haul__piece_table_next(pieces, piece.hash, &(size_t){0}) ||

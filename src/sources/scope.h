@@ -6,7 +6,7 @@
 #include "sources/source.h"
 
 typedef struct haul__scope {
-    bool is_all;
+    bool is_all, has_originals;
     haul__buffer tags; /* each with its NUL */
 } haul__scope;
 
