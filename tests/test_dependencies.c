@@ -85,6 +85,17 @@ static void a_model_brings_its_files(void **state) {
     expect_requests_for(*state, MODEL, NULL, "hero shape wood metal ");
 }
 
+static void it_brings_cooked_textures_and_not_their_originals(void **state) {
+    site *t = *state;
+    publish_with(t, (haul_pack_options){.cook = true});
+    hold(t, "hero-*");
+    site_open(t, NULL, NULL);
+    expect_requests_for(t, MODEL, NULL, "hero shape wood metal ");
+    assert_int_equal(find_files(t->s, "www", "originals-*").count, 1);
+    assert_int_equal(server_requests(t->web, "originals-*"), 0);
+    assert_true(haul_origin_of(t->store, haul_load(t->store, "art/metal.tga", NULL)).is_cooked);
+}
+
 static void a_binary_model_does_too(void **state) {
     site *t = *state;
     const char *json = model_text(t->s, "shape.bin", "../art/old%20wood.tga", "../art/metal.tga");
@@ -293,7 +304,7 @@ static void lone_bundles_know_of_each_other(void **state) {
 
 static void a_synced_tag_loads_offline(void **state) {
     site *t = *state;
-    publish_with(t, (haul_pack_options){0});
+    publish_with(t, (haul_pack_options){.cook = true});
     for (const char *const *tag = ARGV("first", "models"); *tag; tag++) {
         const haul_options cached = {.cache_dir = scratch_path(t->s, "cache-%s", *tag)};
         server_set_down(t->web, false);
@@ -305,6 +316,7 @@ static void a_synced_tag_loads_offline(void **state) {
         assert_int_equal(haul_group_wait(t->store, haul_group_load_tag(t->store, *tag, NULL), PATIENCE_MS), HAUL_READY);
     }
     assert_int_equal(server_requests(t->web, "unused-*") + server_requests(t->web, "woods-*"), 0);
+    assert_int_equal(server_requests(t->web, "originals-*"), 0);
 }
 
 static bool refuse(haul_finding *finding) {
@@ -340,6 +352,7 @@ static void a_malformed_model_is_still_packed(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         site_test(a_model_brings_its_files),
+        site_test(it_brings_cooked_textures_and_not_their_originals),
         site_test(a_binary_model_does_too),
         site_test(an_animation_brings_no_texture),
         site_test(a_scene_brings_what_it_shows),

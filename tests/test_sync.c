@@ -179,7 +179,8 @@ static void a_tag_brings_its_files_and_keeps_earlier_ones_whole(void **state) {
     assert_in_range(sync_tag(t, "a"), 10 * SIZE, 11 * SIZE - 1);
     level_change(t, &files, 5, 555);
     publish(t);
-    assert_int_equal(sync_tag(t, "b"), 5 * SIZE);
+    /* A tag's files are neighbours, so one range also carries the tar header between them. */
+    assert_in_range(sync_tag(t, "b"), 5 * SIZE, 5 * SIZE + 512);
     assert_contains(sync_error(t, "c", HAUL_ERROR_NOT_FOUND), "tag \"c\"");
     server_set_down(t->web, true);
     reopen(t);

@@ -70,6 +70,9 @@ bool haul__tar_header_names(const uint8_t *block, const char *name, uint64_t *si
  * depends on the time or the machine, and it ends in more than 16 zeros. */
 bool haul__tar_write_header(const haul_allocator *allocator, haul__buffer *out, const char *name, uint64_t size);
 
+/* The same for a hard link to an earlier entry. */
+bool haul__tar_write_link(const haul_allocator *allocator, haul__buffer *out, const char *name, const char *target);
+
 static inline size_t haul__tar_padding(uint64_t size) {
     return (size_t)((HAUL__TAR_BLOCK - size % HAUL__TAR_BLOCK) % HAUL__TAR_BLOCK);
 }

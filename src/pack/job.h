@@ -21,10 +21,18 @@ typedef struct haul__input {
     const char *member; /* its name in a tar, where that differs; see cooked.h */
     uint32_t form;      /* if it is cooked. Then `size` is that of the cooked form */
     uint64_t cooked_at; /* in the pack's `cooked` */
+
+    struct haul__input *first_twin; /* the first with the same content, if there are several */
+    size_t stored_at;               /* of a first twin: its content's place in the bundle that was planned last */
 } haul__input;
 
 static inline const char *haul__member_name(const haul__input *input) {
     return input->member ? input->member : input->name;
+}
+
+/* The input that stands for all with this content. */
+static inline haul__input *haul__input_content(haul__input *input) {
+    return input->first_twin ? input->first_twin : input;
 }
 
 typedef struct haul__planned {
@@ -32,6 +40,8 @@ typedef struct haul__planned {
     haul__input **inputs;    /* sorted by name */
     haul__index_item *items; /* one for each, filled as it is written */
     size_t count;
+    /* After those come so many more, whose bytes are those of an earlier one. In the tar they are hard links. */
+    size_t link_count, *link_targets;
     uint64_t head_size, size;
     haul__hash outline; /* of its index before any content is known */
 } haul__planned;
@@ -106,6 +116,8 @@ bool haul__pack_plan_originals(haul__pack *pack);
 bool haul__pack_split(haul__pack *pack, haul__input *const *inputs, size_t count);
 bool haul__pack_plan(haul__pack *pack);
 bool haul__pack_add_bundle(haul__pack *pack, const char *name, haul__input *const *inputs, size_t count);
+/* Once the other items are filled. */
+void haul__planned_fill_links(const haul__planned *bundle);
 
 /* update.c */
 /* May plan one more bundle, once the others are written. */

@@ -1,43 +1,67 @@
 /* Decides which files go into which bundles. */
-#include "pack/job.h"
+#include "pack/plan.h"
 
-#include "archive/tar.h"
 #include "base/error.h"
-#include "base/names.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { LONGEST_NAME = 200 };
+
+static bool set_item(haul__pack *pack, haul__planned *bundle, size_t place, haul__input *input) {
+    size_t chunks = place < bundle->count ? (size_t)haul__chunk_count(input->size) : 0;
+    haul__index_item *item = &bundle->items[place];
+    bundle->inputs[place] = input;
+    *item = (haul__index_item){.name = input->name, .entry.size = input->size, .dependencies = input->dependencies, .form = input->form};
+    return !chunks || (item->chunks = haul__arena_alloc(&pack->allocator, &pack->arena, chunks * sizeof(haul__chunk)));
+}
 
 bool haul__pack_add_bundle(haul__pack *pack, const char *name, haul__input *const *inputs, size_t count) {
     const haul_allocator *allocator = &pack->allocator;
     haul__planned bundle = {.name = haul__arena_text(allocator, &pack->arena, name),
                             .inputs = haul__arena_alloc(allocator, &pack->arena, count * sizeof(void *)),
-                            .items = haul__arena_alloc(allocator, &pack->arena, count * sizeof(haul__index_item)),
-                            .count = count};
-    if (!bundle.name || !bundle.inputs || !bundle.items)
-        return haul__fail_memory(&pack->error);
-    for (size_t i = 0; i < count; i++) {
-        size_t chunks = (size_t)haul__chunk_count(inputs[i]->size);
-        bundle.inputs[i] = inputs[i];
-        bundle.items[i] = (haul__index_item){.name = inputs[i]->name,
-                                             .entry.size = inputs[i]->size,
-                                             .dependencies = inputs[i]->dependencies,
-                                             .form = inputs[i]->form};
-        if (chunks &&
-            !(bundle.items[i].chunks = haul__arena_alloc(allocator, &pack->arena, chunks * sizeof(haul__chunk))))
-            return haul__fail_memory(&pack->error);
+                            .items = haul__arena_alloc(allocator, &pack->arena, count * sizeof(haul__index_item))};
+    for (size_t i = 0; i < count; i++)
+        haul__input_content(inputs[i])->stored_at = SIZE_MAX;
+    for (size_t i = 0; i < count; i++)
+        if (haul__input_content(inputs[i])->stored_at == SIZE_MAX)
+            haul__input_content(inputs[i])->stored_at = bundle.count++;
+    bundle.link_targets = haul__arena_alloc(allocator, &pack->arena, (count - bundle.count) * sizeof(size_t));
+    bool ok = bundle.name && bundle.inputs && bundle.items && bundle.link_targets;
+    for (size_t i = 0; ok && i < count; i++) {
+        size_t place = haul__input_content(inputs[i])->stored_at;
+        if (bundle.inputs[place]) {
+            bundle.link_targets[bundle.link_count] = place;
+            place = bundle.count + bundle.link_count++;
+        }
+        ok = set_item(pack, &bundle, place, inputs[i]);
     }
-    return haul__buffer_append(allocator, &pack->bundles, &bundle, sizeof bundle) || haul__fail_memory(&pack->error);
+    return (ok && haul__buffer_append(allocator, &pack->bundles, &bundle, sizeof bundle)) ||
+           haul__fail_memory(&pack->error);
 }
 
-static int compare_addresses(const void *a, const void *b) {
-    const haul__input *left = *(haul__input *const *)a, *right = *(haul__input *const *)b;
-    return (left > right) - (left < right);
+void haul__planned_fill_links(const haul__planned *bundle) {
+    for (size_t i = 0; i < bundle->link_count; i++) {
+        const haul__index_item *target = &bundle->items[bundle->link_targets[i]];
+        bundle->items[bundle->count + i].entry = target->entry;
+        bundle->items[bundle->count + i].chunks = target->chunks;
+    }
 }
 
-static bool follow_rule(haul__pack *pack, const haul__catalog_bundle *rule, haul__buffer *matches) {
+bool haul__plan_add_home(haul__plan *plan, const char *name) {
+    haul__pack *pack = plan->pack;
+    const char *kept = haul__arena_text(&pack->allocator, &pack->arena, name);
+    return (kept && haul__buffer_append(&pack->allocator, &plan->homes, (const void *)&kept, sizeof kept)) ||
+           haul__fail_memory(&pack->error);
+}
+
+static bool place(haul__plan *plan, haul__input *input, size_t home, bool is_asked) {
+    haul__placement placement = haul__placement_of(input, (uint32_t)home);
+    placement.is_asked = is_asked;
+    return haul__buffer_append(&plan->pack->allocator, &plan->placements, &placement, sizeof placement) ||
+           haul__fail_memory(&plan->pack->error);
+}
+
+static bool check_rule(haul__pack *pack, const haul__catalog_bundle *rule) {
     if (strlen(rule->name) > LONGEST_NAME)
         return haul__fail(&pack->error, HAUL_ERROR_LIMIT,
                           HAUL__CATALOG_NAME ": the bundle's name \"%s\" is past the limit of %d bytes; shorten it",
@@ -47,105 +71,106 @@ static bool follow_rule(haul__pack *pack, const haul__catalog_bundle *rule, haul
             return haul__fail(&pack->error, HAUL_ERROR_CATALOG,
                               HAUL__CATALOG_NAME ": two bundles are named \"%s\"; merge them, or rename one",
                               rule->name);
-    matches->size = 0;
-    if (!haul__pack_match_rule(pack, rule, matches))
-        return false;
-    haul__input **inputs = HAUL__ITEMS(*matches, haul__input *);
-    size_t count = HAUL__COUNT(*matches, void *), kept = 0;
-    if (!count)
-        return true;
-    qsort((void *)inputs, count, sizeof(void *), compare_addresses);
-    for (size_t i = 0; i < count; i++) {
-        inputs[i]->is_claimed = true;
-        if (!kept || inputs[kept - 1] != inputs[i])
-            inputs[kept++] = inputs[i];
+    return true;
+}
+
+static bool follow_rule(haul__plan *plan, size_t number, haul__buffer *found) {
+    haul__pack *pack = plan->pack;
+    const haul__catalog_bundle *rule = &pack->catalog.bundles[number];
+    found->size = 0;
+    bool ok =
+        check_rule(pack, rule) && haul__plan_add_home(plan, rule->name) && haul__pack_match_rule(pack, rule, found);
+    size_t asked = HAUL__COUNT(*found, void *);
+    ok = ok && haul__pack_add_dependencies(pack, found);
+    for (size_t i = 0; ok && i < HAUL__COUNT(*found, void *); i++) {
+        haul__input *input = HAUL__ITEMS(*found, haul__input *)[i];
+        input->is_claimed |= i < asked;
+        ok = place(plan, input, number, i < asked);
     }
-    return haul__pack_add_bundle(pack, rule->name, inputs, kept);
+    return ok;
 }
 
-static uint64_t weight_of(const haul__input *input) {
-    return input->size + HAUL__TAR_BLOCK;
+/* A dependency that some rule names stays where that rule puts it. */
+static void settle_claims(haul__plan *plan) {
+    haul__placement *placements = HAUL__ITEMS(plan->placements, haul__placement);
+    size_t kept = 0;
+    for (size_t i = 0; i < HAUL__COUNT(plan->placements, haul__placement); i++)
+        if (placements[i].is_asked || !placements[i].input->is_claimed)
+            placements[kept++] = placements[i];
+    plan->placements.size = kept * sizeof *placements;
+    for (size_t i = 0; i < kept; i++)
+        placements[i].input->is_claimed = true;
 }
 
-/* How many bytes of folders the two names share. */
-static size_t shared_folders(const char *a, const char *b, size_t *depth) {
-    size_t shared = 0;
-    *depth = 0;
-    for (size_t i = 0; a[i] && a[i] == b[i]; i++)
-        if (a[i] == '/') {
-            shared = i;
-            ++*depth;
-        }
-    return shared;
-}
-
-/* Named for its folder, and told from its neighbours by its first file, so that the name survives changes elsewhere. */
-static bool add_own_bundle(haul__pack *pack, haul__input *const *inputs, size_t count) {
-    const char *first = inputs[0]->name;
-    char folder[HAUL__NAME_MAX], name[64];
-    size_t depth;
-    (void)snprintf(folder, sizeof folder, "%.*s", (int)shared_folders(first, inputs[count - 1]->name, &depth), first);
-    const char *leaf = haul__name_leaf(folder);
-    (void)snprintf(name, sizeof name, "%.40s-%.6s", *leaf && strlen(leaf) <= 40 ? leaf : "assets",
-                   haul__hash_hex(haul__hash_of(first, strlen(first))).text);
-    return haul__pack_add_bundle(pack, name, inputs, count);
-}
-
-/* Of the file or folder that starts after a cut, whatever that folder holds. */
-static uint64_t hash_after_cut(const char *name, size_t shared) {
-    return haul__hash64(name, shared + 1 + strcspn(name + shared + 1, "/"), 0);
-}
-
-/* Cuts between the most distant folders that leave both sides a fair size. Among equals a hash of the name decides,
- * not a count of bytes, so that a change to one file seldom moves a cut. */
-static size_t best_cut(const haul__pack *pack, haul__input *const *inputs, size_t count, uint64_t total) {
-    uint64_t least = pack->options.bundle_size / 4, before = 0, best_score = UINT64_MAX;
-    size_t best = 1;
-    for (size_t i = 1; i < count; i++) {
-        before += weight_of(inputs[i - 1]);
-        uint64_t smaller = HAUL__MIN(before, total - before);
-        size_t depth;
-        size_t shared = shared_folders(inputs[i - 1]->name, inputs[i]->name, &depth);
-        uint64_t score = smaller < least ? UINT64_MAX - 1 - smaller
-                                         : (uint64_t)depth << 48 | hash_after_cut(inputs[i]->name, shared) >> 16;
-        if (score < best_score) {
-            best_score = score;
-            best = i;
-        }
-    }
-    return best;
-}
-
-bool haul__pack_split(haul__pack *pack, haul__input *const *inputs, size_t count) {
-    while (count) {
-        uint64_t total = 0;
-        for (size_t i = 0; i < count; i++)
-            total += weight_of(inputs[i]);
-        if (count == 1 || total <= pack->options.bundle_size)
-            return add_own_bundle(pack, inputs, count);
-        size_t cut = best_cut(pack, inputs, count, total);
-        if (!haul__pack_split(pack, inputs, cut))
+static bool place_unclaimed(haul__plan *plan) {
+    haul__pack *pack = plan->pack;
+    size_t first = HAUL__COUNT(plan->placements, haul__placement);
+    for (size_t i = 0; i < HAUL__COUNT(pack->inputs, haul__input); i++) {
+        haul__input *input = &HAUL__ITEMS(pack->inputs, haul__input)[i];
+        if (!input->is_claimed && !place(plan, input, 0, false))
             return false;
-        inputs += cut;
-        count -= cut;
+    }
+    size_t count = HAUL__COUNT(plan->placements, haul__placement) - first;
+    if (!count || !pack->is_release)
+        return true;
+    haul__placement *rest = HAUL__ITEMS(plan->placements, haul__placement) + first;
+    return haul__pack_relate(pack, rest, count) && haul__plan_cut(plan, rest, count, NULL);
+}
+
+static int compare_homes(const void *a, const void *b) {
+    const haul__placement *left = a, *right = b;
+    return left->home != right->home ? (left->home < right->home ? -1 : 1)
+                                     : haul__input_order(left->input, right->input);
+}
+
+/* A lone bundle is written even if it is empty. */
+static bool add_bundles(haul__plan *plan, haul__buffer *inputs) {
+    haul__pack *pack = plan->pack;
+    haul__placement *placements = HAUL__ITEMS(plan->placements, haul__placement);
+    size_t count = HAUL__COUNT(plan->placements, haul__placement), next = 0;
+    if (count)
+        qsort(placements, count, sizeof *placements, compare_homes);
+    for (size_t home = 0; home < HAUL__COUNT(plan->homes, void *); home++) {
+        for (inputs->size = 0; next < count && placements[next].home == home; next++)
+            if ((!inputs->size || placements[next].input != placements[next - 1].input) &&
+                !haul__buffer_append(&pack->allocator, inputs, (const void *)&placements[next].input, sizeof(void *)))
+                return haul__fail_memory(&pack->error);
+        if ((inputs->size || !pack->is_release) &&
+            !haul__pack_add_bundle(pack, HAUL__ITEMS(plan->homes, const char *)[home],
+                                   HAUL__ITEMS(*inputs, haul__input *), HAUL__COUNT(*inputs, void *)))
+            return false;
     }
     return true;
 }
 
-bool haul__pack_plan(haul__pack *pack) {
-    haul__buffer chosen = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && pack->is_release && i < pack->catalog.bundle_count; i++)
-        ok = follow_rule(pack, &pack->catalog.bundles[i], &chosen);
-    chosen.size = 0;
-    for (size_t i = 0; ok && i < HAUL__COUNT(pack->inputs, haul__input); i++) {
-        haul__input *input = &HAUL__ITEMS(pack->inputs, haul__input)[i];
-        ok = input->is_claimed || haul__buffer_append(&pack->allocator, &chosen, &input, sizeof(void *)) ||
-             haul__fail_memory(&pack->error);
-    }
-    haul__input **rest = HAUL__ITEMS(chosen, haul__input *);
-    ok = ok && (pack->is_release ? haul__pack_split(pack, rest, HAUL__COUNT(chosen, void *))
-                                 : haul__pack_add_bundle(pack, "", rest, HAUL__COUNT(chosen, void *)));
-    haul__buffer_free(&pack->allocator, &chosen);
+/* Frees the plan, also after a failure. */
+static bool finish(haul__plan *plan, bool ok) {
+    haul__pack *pack = plan->pack;
+    haul__buffer inputs = {0};
+    ok = ok && (!pack->is_release || haul__plan_share(plan)) && add_bundles(plan, &inputs);
+    haul__buffer_free(&pack->allocator, &inputs);
+    haul__buffer_free(&pack->allocator, &plan->placements);
+    haul__buffer_free(&pack->allocator, &plan->homes);
     return ok;
+}
+
+bool haul__pack_split(haul__pack *pack, haul__input *const *inputs, size_t count) {
+    haul__plan plan = {.pack = pack};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = place(&plan, inputs[i], 0, false);
+    return finish(&plan, ok && haul__plan_cut(&plan, HAUL__ITEMS(plan.placements, haul__placement), count, NULL));
+}
+
+bool haul__pack_plan(haul__pack *pack) {
+    haul__plan plan = {.pack = pack};
+    haul__buffer inputs = {0};
+    /* A plain tar has no links, since PlayCanvas reads those too and would take a link for an empty file. */
+    bool ok = (!pack->is_framed || haul__pack_find_twins(pack)) &&
+              (pack->is_release || haul__plan_add_home(&plan, ""));
+    for (size_t i = 0; ok && pack->is_release && i < pack->catalog.bundle_count; i++)
+        ok = follow_rule(&plan, i, &inputs);
+    settle_claims(&plan);
+    haul__buffer_free(&pack->allocator, &inputs);
+    return finish(&plan, ok && place_unclaimed(&plan));
 }

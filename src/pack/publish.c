@@ -150,7 +150,7 @@ static bool make_index(haul__pack *pack, haul__buffer *out, haul__hash *id) {
     haul__index_plan plan = {.bundle_count = HAUL__COUNT(pack->bundles, haul__planned),
                              .flags = pack->options.loose ? HAUL__INDEX_HAS_LOOSE : 0};
     for (size_t i = 0; i < plan.bundle_count; i++)
-        plan.item_count += planned[i].count;
+        plan.item_count += planned[i].count + planned[i].link_count;
     haul__index_item *items = haul__arena_alloc(&pack->allocator, &pack->arena, plan.item_count * sizeof *items),
                      *next = items;
     haul__index_bundle_item *bundles =
@@ -158,8 +158,9 @@ static bool make_index(haul__pack *pack, haul__buffer *out, haul__hash *id) {
     if (!items || !bundles)
         return haul__fail_memory(&pack->error);
     for (size_t i = 0; i < plan.bundle_count; i++) {
+        haul__planned_fill_links(&planned[i]);
         bundles[i] = (haul__index_bundle_item){planned[i].name, planned[i].file, planned[i].size};
-        for (size_t j = 0; j < planned[i].count; j++, next++) {
+        for (size_t j = 0; j < planned[i].count + planned[i].link_count; j++, next++) {
             *next = planned[i].items[j];
             next->entry.bundle = (uint32_t)i;
         }

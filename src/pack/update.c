@@ -78,7 +78,7 @@ static uint64_t choose_in_frame(const haul__planned *bundle, const haul__buffer 
     if (!fresh || fresh > all / 2)
         return 0;
     for (size_t i = start; i < *next; i++)
-        bundle->inputs[i]->is_in_update |= is_new(known, &bundle->items[i].entry);
+        haul__input_content(bundle->inputs[i])->is_in_update |= is_new(known, &bundle->items[i].entry);
     return first->extent * (all - fresh) / all;
 }
 
@@ -105,6 +105,7 @@ static bool add_chosen(haul__pack *pack) {
     bool ok = true;
     for (size_t i = 0; ok && i < HAUL__COUNT(pack->inputs, haul__input); i++) {
         haul__input *input = &HAUL__ITEMS(pack->inputs, haul__input)[i];
+        input->is_in_update = haul__input_content(input)->is_in_update;
         size += input->is_in_update ? input->size : 0;
         ok = !input->is_in_update || haul__buffer_append(&pack->allocator, &chosen, &input, sizeof(void *)) ||
              haul__fail_memory(&pack->error);

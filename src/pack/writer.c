@@ -6,6 +6,7 @@
 #include "base/names.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Whole aligned blocks let the OS cache a bundle in huge pages, which makes mapping it several times cheaper. */
 enum { WRITE_BLOCK = 2 * 1024 * 1024 };
@@ -30,10 +31,31 @@ static bool stage(haul__pack *pack, haul__writer *writer, const uint8_t *data, s
     return true;
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const haul__index_item *)a)->name, ((const haul__index_item *)b)->name);
+}
+
+/* A release's own index lists the dependencies, so its bundles do not repeat them. */
+static bool list_items(const haul__pack *pack, haul__writer *writer) {
+    haul__planned *bundle = writer->bundle;
+    size_t count = bundle->count + bundle->link_count;
+    haul__planned_fill_links(bundle);
+    writer->items.size = 0;
+    if (!haul__buffer_append(&pack->allocator, &writer->items, bundle->items, count * sizeof *bundle->items))
+        return false;
+    for (size_t i = 0; pack->is_release && i < count; i++)
+        HAUL__ITEMS(writer->items, haul__index_item)[i].dependencies.length = 0;
+    if (bundle->link_count)
+        qsort(writer->items.data, count, sizeof *bundle->items, compare_names);
+    return true;
+}
+
 static bool make_head(haul__pack *pack, haul__writer *writer, uint64_t archive_size) {
     const haul_allocator *allocator = &pack->allocator;
-    haul__index_plan plan = {.items = writer->bundle->items,
-                             .item_count = writer->bundle->count,
+    if (!list_items(pack, writer))
+        return haul__fail_memory(&pack->error);
+    haul__index_plan plan = {.items = HAUL__ITEMS(writer->items, haul__index_item),
+                             .item_count = HAUL__COUNT(writer->items, haul__index_item),
                              .flags = pack->is_framed ? HAUL__INDEX_FRAMED : 0,
                              .archive_size = archive_size};
     haul__hash id;
@@ -58,7 +80,9 @@ bool haul__writer_measure(haul__pack *pack, haul__planned *bundle) {
     haul__writer trial = {.bundle = bundle};
     bool ok = make_head(pack, &trial, 0);
     bundle->head_size = trial.head.size;
-    bundle->outline = haul__hash_of(trial.head.data, trial.head.size);
+    const haul__hash outline[] = {haul__hash_of(trial.head.data, trial.head.size),
+                                  haul__hash_of(bundle->link_targets, bundle->link_count * sizeof(size_t))};
+    bundle->outline = haul__hash_of(outline, sizeof outline);
     trial.bundle = NULL;
     haul__writer_free(pack, &trial);
     return ok;
@@ -114,11 +138,27 @@ bool haul__writer_add(haul__pack *pack, haul__writer *writer, const haul__unit *
     return (!unit->chunk_count || place_chunks(pack, writer, unit)) && append(pack, writer, bytes);
 }
 
+/* Last of all, since a link must follow its target. */
+static bool add_links(const haul__pack *pack, const haul__planned *bundle, haul__stored_frame *frame) {
+    haul__buffer header = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < bundle->link_count; i++) {
+        header.size = 0;
+        ok = haul__tar_write_link(&pack->allocator, &header, haul__member_name(bundle->inputs[bundle->count + i]),
+                                  haul__member_name(bundle->inputs[bundle->link_targets[i]]));
+        haul__stored_add_header(frame, header.data, header.size);
+    }
+    haul__buffer_free(&pack->allocator, &header);
+    return ok;
+}
+
 static bool put_end_marker(haul__pack *pack, haul__writer *writer) {
     enum { MARKER = 2 * HAUL__TAR_BLOCK };
     haul__buffer *tail = &writer->head;
     haul__stored_frame frame = {.allocator = &pack->allocator, .out = tail};
     tail->size = 0;
+    if (!add_links(pack, writer->bundle, &frame))
+        return haul__fail_memory(&pack->error);
     if (pack->is_framed)
         haul__stored_add_zeros(&frame, MARKER);
     if (!(pack->is_framed ? haul__stored_close(&frame) : haul__buffer_append(&pack->allocator, tail, NULL, MARKER)))
@@ -157,5 +197,6 @@ void haul__writer_free(haul__pack *pack, haul__writer *writer) {
         haul__os_draft_discard(&writer->draft);
     haul__buffer_free(&pack->allocator, &writer->index);
     haul__buffer_free(&pack->allocator, &writer->head);
+    haul__buffer_free(&pack->allocator, &writer->items);
     haul__buffer_free(&pack->allocator, &writer->staged);
 }

@@ -10,7 +10,7 @@ typedef struct haul__writer {
     haul__os_draft draft;
     uint64_t position;
     haul__hash hash; /* of what was written so far, chained */
-    haul__buffer index, head;
+    haul__buffer index, head, items;
     haul__buffer staged; /* the bytes just before `position` that are not written yet */
 } haul__writer;
 

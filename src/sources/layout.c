@@ -71,11 +71,19 @@ static haul__piece_walk walk_from(const haul__bundle *bundle, uint64_t position)
                               .next = last && last->bundle == bundle->rank ? count_before(edition, *last) : count};
 }
 
+/* Names with the same content share their chunks, and a second walk over those would go back. */
+static bool repeats_chunks(const haul__piece_walk *walk) {
+    const haul__placed *placed = HAUL__ITEMS(walk->edition->layout, haul__placed) + walk->next - 1;
+    return walk->entry.size > HAUL__CHUNK && walk->next > 1 && !compare_placed(placed - 1, placed);
+}
+
 /* The next piece of the bundle that ends after `start` and starts before `end`. */
 static bool next_within(haul__piece_walk *walk, const haul__bundle *bundle, uint64_t start, uint64_t end,
                         haul__entry *piece) {
     while (haul__piece_walk_next(walk, piece) && piece->bundle == bundle->rank && piece->offset < end)
-        if (piece->offset + piece->extent > start)
+        if (repeats_chunks(walk))
+            walk->at = UINT64_MAX;
+        else if (piece->offset + piece->extent > start)
             return true;
     return false;
 }
