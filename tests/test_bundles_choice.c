@@ -281,8 +281,41 @@ static void a_crowd_of_loads_searches_each_bundle_once(void **state) {
     assert_string_equal(rig_read(r, "later").data, "later");
 }
 
+static void among_many_bundles_each_name_finds_its_own(void **state) {
+    enum { BUNDLES = 40 };
+    rig *r = *state;
+    const char *bundles = "";
+    for (int i = 0; i < BUNDLES; i++) {
+        char *file = scratch_format(r->s, "%d.tar", i), *name = scratch_format(r->s, "d/%d/Own.txt", i);
+        if (i % 2) {
+            rig_tar(r, file, LIST(name, file, "shared", file));
+        } else {
+            scratch_write_text(r->s, scratch_format(r->s, "in%d/%s", i, name), file);
+            assert_true(
+                haul_pack(scratch_path(r->s, "in%d", i), scratch_path(r->s, "local/%s", file), NULL, NULL, NULL));
+        }
+        bundles = scratch_format(r->s, "%s%s{\"file\": \"%s\", \"size\": %d%s}", bundles, i ? "," : "", file, 1000 - i,
+                                 i % 5 ? "" : scratch_format(r->s, ", \"assets\": [\"D/%d/*\"]", i));
+    }
+    rig_write(r, "haul.json", scratch_format(r->s, "{\"bundles\": [%s]}", bundles));
+    rig_write(r, "loose.txt", "loose");
+    for (const char *const *source = LIST(r->local, MOCK_SOURCE); *source; source++) {
+        rig_open(r, *source, NULL);
+        assert_string_equal(rig_read(r, "shared").data, "39.tar");
+        haul_asset assets[BUNDLES];
+        for (int i = 0; i < BUNDLES; i++)
+            assets[i] = rig_load_bytes(r, scratch_format(r->s, "d/%d/%s", i, i % 3 ? "Own.txt" : "own.TXT"));
+        for (int i = 0; i < BUNDLES; i++)
+            assert_string_equal(rig_bytes(r, rig_ready(r, assets[i])).data, scratch_format(r->s, "%d.tar", i));
+        assert_string_equal(rig_read(r, "loose.txt").data, "loose");
+        assert_code(rig_read_error(r, "absent"), HAUL_ERROR_NOT_FOUND);
+        assert_string_equal(r->warnings, "");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        rig_tests(among_many_bundles_each_name_finds_its_own),
         rig_tests(never_reads_the_loose_file),
         rig_tests(a_loaded_bundle_serves_without_asking),
         rig_tests(a_loading_bundle_serves_and_no_other_starts),

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { FILES = 240, SIZE = 50000, LARGE = FILES * SIZE };
+enum { FILES = 400, SIZE = 30000, LARGE = FILES * SIZE };
 
 typedef enum form { LONE, LONE_ZST, IN_RELEASE, ZIP, ZIP_IN_CATALOG, FORMS } form;
 

@@ -3,6 +3,12 @@
 #include <string.h>
 
 bool haul__os_path_of(const char *locator, char *out, haul_error *error) {
+#ifndef _WIN32
+    /* Most are spelt as their path is. */
+    size_t length = strlen(locator), scheme = strlen("file://");
+    if (length < HAUL_LOCATOR_MAX && strncmp(locator, "file:///", scheme + 1) == 0 && !strpbrk(locator, "%?#\\"))
+        return memcpy(out, locator + scheme, length - scheme + 1);
+#endif
     if (!haul_locator_to_path(locator, HAUL_PATH_NATIVE, out, HAUL_LOCATOR_MAX, error))
         return false;
 #ifdef _WIN32

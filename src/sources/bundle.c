@@ -4,6 +4,7 @@
 #include "sources/address.h"
 #include "sources/download.h"
 #include "sources/ranges.h"
+#include "sources/search.h"
 
 enum { LINGER_MS = 500, GRACE_MS = 10, MOST_RESTARTS = 3 };
 
@@ -183,6 +184,7 @@ bool haul__ticket_has_failed(const haul__ticket *ticket, haul_error *error) {
 void haul__bundle_forget(haul__bundle *bundle) {
     haul__contents_release(bundle->contents);
     bundle->contents = NULL;
+    haul__search_forget(bundle);
     haul__jobs_wake(haul__bundle_scheduler(bundle), &bundle->waiting);
     haul__jobs_wake(haul__bundle_scheduler(bundle), &bundle->unplanned);
     for (size_t i = 0; i < HAUL__COUNT(bundle->downloads, void *); i++)

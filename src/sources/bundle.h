@@ -19,12 +19,16 @@ struct haul__bundle {
     bool is_transient;      /* it goes with its last ticket */
     haul__edition *release; /* whose index vouches for it; unless it is plain, `rank` is its number there */
 
+    haul__roster *roster;                      /* if it is among those that are searched */
+    uint32_t place_in_roster;                  /* from 1 */
     const struct haul__known_segment *segment; /* if it stands for a file of the cache */
 
     haul__contents *contents;
     bool is_opening, must_stream, ignores_index;
     bool wants_whole; /* its server gives ranges, but nothing that would show them to belong together */
-    bool was_asked;   /* a download has brought some of it */
+    bool is_among_unknown;
+    bool is_tabled; /* its names are among its roster's holders */
+    bool was_asked; /* a download has brought some of it */
 
     uint64_t met_in; /* the last choice that had it as a candidate, or as tried */
     size_t tickets, holders;
@@ -71,6 +75,10 @@ static inline haul__ticket *haul__ticket_first(const haul__queue *queue) {
 
 static inline haul__scheduler *haul__bundle_scheduler(const haul__bundle *bundle) {
     return bundle->source->sources->scheduler;
+}
+
+static inline bool haul__bundle_is_smaller(const haul__bundle *a, const haul__bundle *b) {
+    return a->size != b->size ? a->size < b->size : a->rank < b->rank;
 }
 
 static inline bool haul__bundle_is_downloading(const haul__bundle *bundle) {

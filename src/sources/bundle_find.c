@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "sources/download.h"
 #include "sources/ranges.h"
+#include "sources/search.h"
 
 /* A look-up in a remote index takes up to four round trips, so after a few the whole index is cheaper. */
 enum { INDEX_READ = 16 * 1024, MOST_INDEX_WAITS = 8, LARGEST_EAGER_INDEX = 16 * 1024 * 1024 };
@@ -218,9 +219,12 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
         return error->code ? HAUL__STEP_FAILED : haul__ticket_start_over(ticket, error);
     haul__index_reader reader = {contents->index, &medium, error};
     uint32_t number;
+    bool wants_all =
+        ticket->bundle->roster && haul__roster_is_crowded(ticket->bundle->roster) && !ticket->bundle->is_tabled;
     haul__unlock(contents->sources->scheduler);
     bool ok = haul__index_find_form(&reader, ticket->wanted.name, &ticket->forms, &number, &ticket->entry),
          found = ok && number != HAUL__NO_ENTRY;
+    bool has_all = wants_all && !found && haul__index_load(&(haul__index_reader){contents->index, &medium, NULL});
     bool has_changed = !found && haul__contents_changed(contents, &medium);
     if (ok && !found && (ok = haul__index_variants(&reader, ticket->wanted.name, &ticket->variants))) {
         fail_absent(ticket, error);
@@ -229,6 +233,7 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
     }
     haul__lock(contents->sources->scheduler);
     haul__contents_let_go(contents);
+    contents->has_whole_index |= has_all;
     if (has_changed)
         return haul__ticket_start_over(ticket, error);
     if (contents != ticket->bundle->contents)
@@ -239,19 +244,6 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
     if (ok && !found && !contents->is_complete)
         return ticket->is_absent = false, wait_for_names(ticket, error);
     return found ? HAUL__STEP_DONE : HAUL__STEP_FAILED;
-}
-
-static bool was_overwritten(haul__contents *contents, haul_error *error) {
-    haul__medium medium;
-    if (!contents->is_file)
-        return false;
-    if (!haul__contents_acquire(contents, &medium, error))
-        return !error->code;
-    haul__unlock(contents->sources->scheduler);
-    bool has_changed = haul__contents_changed(contents, &medium);
-    haul__lock(contents->sources->scheduler);
-    haul__contents_let_go(contents);
-    return has_changed;
 }
 
 static haul__step find_member(haul__ticket *ticket, haul_error *error) {
@@ -265,7 +257,7 @@ static haul__step find_member(haul__ticket *ticket, haul_error *error) {
         ticket->entry = member->entry;
         return HAUL__STEP_DONE;
     }
-    if (was_overwritten(contents, error))
+    if (haul__contents_was_overwritten(contents, error))
         return haul__ticket_start_over(ticket, error);
     if (!haul__members_variants(contents->sources->allocator, &contents->members, ticket->wanted.name,
                                 &ticket->variants))

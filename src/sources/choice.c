@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "sources/pieces.h"
+#include "sources/search.h"
 
 /* For this long a bundle that failed goes after the loose External, so that its members do not each wait for it. */
 enum { REST_MS = 5000 };
@@ -92,7 +93,29 @@ static bool is_known_to_lack(const haul__fetch *fetch, const haul__bundle *bundl
            haul__index_lacks(contents->index, name);
 }
 
-static bool add_roster(const haul__fetch *fetch, const haul__roster *roster, shortlist *found, haul_error *error) {
+typedef struct searcher {
+    const haul__fetch *fetch;
+    shortlist *found;
+    haul_error *error;
+    bool ok;
+} searcher;
+
+static bool consider(void *user, haul__bundle *bundle) {
+    searcher *self = user;
+    if ((!bundle->patterns.items || haul__patterns_match(&bundle->patterns, self->fetch->ticket.wanted.name)) &&
+        !is_known_to_lack(self->fetch, bundle))
+        self->ok = add(self->fetch, self->found, (candidate){.bundle = bundle}, self->error);
+    return self->ok;
+}
+
+/* Only the next one to ask is of interest, and those before it that failed a moment ago. */
+static bool consider_next(void *user, haul__bundle *bundle) {
+    searcher *self = user;
+    size_t count = self->found->count;
+    return consider(self, bundle) && (self->found->count == count || bundle->failed_time);
+}
+
+static bool add_roster(const haul__fetch *fetch, haul__roster *roster, shortlist *found, haul_error *error) {
     const char *name = fetch->ticket.wanted.name;
     bool ok = true;
     /* The catalog may spell a member otherwise than its archive does. */
@@ -101,17 +124,18 @@ static bool add_roster(const haul__fetch *fetch, const haul__roster *roster, sho
         for (const haul__listed *listed = (const haul__listed *)alike; ok && listed && (!exact || alike == exact);
              listed = listed->next)
             ok = add(fetch, found, (candidate){.bundle = listed->bundle}, error);
-    for (size_t i = 0; ok && *name && i < HAUL__COUNT(roster->searched, void *); i++) {
-        haul__bundle *bundle = HAUL__ITEMS(roster->searched, haul__bundle *)[i];
-        if ((!bundle->patterns.items || haul__patterns_match(&bundle->patterns, name)) &&
-            !is_known_to_lack(fetch, bundle))
-            ok = add(fetch, found, (candidate){.bundle = bundle}, error);
+    searcher search = {fetch, found, error, ok};
+    if (ok && *name && haul__roster_is_crowded(roster)) {
+        haul__search_unknown(roster, consider_next, &search);
+        return search.ok && haul__search_known(roster, name, consider, &search);
     }
-    return ok;
+    for (size_t i = 0; search.ok && *name && i < HAUL__COUNT(roster->searched, void *); i++)
+        consider(&search, HAUL__ITEMS(roster->searched, haul__bundle *)[i]);
+    return search.ok;
 }
 
 static bool gather(haul__fetch *fetch, shortlist *found, haul_error *error) {
-    const haul__source *source = fetch->source;
+    haul__source *source = fetch->source;
     fetch->is_indexed = false;
     return (!fetch->edition->has_index || add_indexed(fetch, found, error)) &&
            (fetch->options.is_catalog || (add_roster(fetch, &fetch->edition->roster, found, error) &&
@@ -152,16 +176,13 @@ static standing standing_of(const haul__fetch *fetch, const candidate *option) {
     return haul__bundle_is_downloading(bundle) || bundle->tickets ? LOADING : IDLE;
 }
 
-static bool is_smaller(const haul__bundle *a, const haul__bundle *b) {
-    return a->size != b->size ? a->size < b->size : a->rank < b->rank;
-}
-
 static candidate *best_of(const haul__fetch *fetch, shortlist *found, standing *best_standing) {
     candidate *best = NULL;
     for (size_t i = 0; i < found->count; i++) {
         candidate *option = candidate_at(found, i);
         standing its = standing_of(fetch, option);
-        if (!best || its > *best_standing || (its == *best_standing && is_smaller(option->bundle, best->bundle))) {
+        if (!best || its > *best_standing ||
+            (its == *best_standing && haul__bundle_is_smaller(option->bundle, best->bundle))) {
             best = option;
             *best_standing = its;
         }

@@ -191,3 +191,16 @@ bool haul__contents_changed(const haul__contents *contents, const haul__medium *
     const haul_protocol *protocol = &contents->bundle->port->protocol;
     return contents->is_file && protocol->changed && protocol->changed(protocol->user, medium->handle);
 }
+
+bool haul__contents_was_overwritten(haul__contents *contents, haul_error *error) {
+    haul__medium medium;
+    if (!contents->is_file)
+        return false;
+    if (!haul__contents_acquire(contents, &medium, error))
+        return !error->code;
+    haul__unlock(contents->sources->scheduler);
+    bool has_changed = haul__contents_changed(contents, &medium);
+    haul__lock(contents->sources->scheduler);
+    haul__contents_let_go(contents);
+    return has_changed;
+}

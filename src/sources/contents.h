@@ -66,6 +66,9 @@ void haul__contents_let_go(haul__contents *contents);
 /* Between those two, without the lock. */
 bool haul__contents_changed(const haul__contents *contents, const haul__medium *medium);
 
+/* All three in one. It may drop the lock. */
+bool haul__contents_was_overwritten(haul__contents *contents, haul_error *error);
+
 /* Decodes and verifies an entry, with what the store keeps from one read to the next. It drops the lock.
  * `room` is of the entry's size, or zeroed. `*has_changed` says that the result is worth nothing. */
 bool haul__contents_extract(haul__contents *contents, const haul__entry *entry, const haul__medium *medium,

@@ -7,6 +7,7 @@
 #include "sources/explain.h"
 #include "sources/mounts.h"
 #include "sources/redirect.h"
+#include "sources/search.h"
 
 #include <stdio.h>
 
@@ -66,7 +67,7 @@ static progress follow(haul__fetch *fetch, haul__step step, const haul__address 
 
 static progress start_over(haul__fetch *fetch) {
     fetch->attempts.size = fetch->ticket.variants.size = fetch->reported = 0;
-    fetch->has_asked_catalog = fetch->has_chosen = false;
+    fetch->has_asked_catalog = fetch->has_chosen = fetch->asks_for_spellings = false;
     return GO_ON;
 }
 
@@ -85,7 +86,7 @@ static progress descend(haul__fetch *fetch, uint32_t below) {
             if (*at == '/')
                 fetch->path_at += (uint32_t)strcspn(fetch->text + fetch->path_at, "/") + 1;
     }
-    fetch->needs_layer = false;
+    fetch->needs_layer = fetch->has_rechecked = false;
     return start_over(fetch);
 }
 
@@ -100,6 +101,12 @@ static progress give_up(haul__fetch *fetch) {
     if ((is_missing || is_withheld) && !fetch->options.is_catalog && fetch->attempts.size &&
         !HAUL__ITEMS(fetch->attempts, haul__attempt)->bundle && haul__source_reconsider(fetch->source, fetch->edition))
         return start_over(fetch);
+    if (is_missing && !fetch->has_rechecked) {
+        fetch->has_rechecked = true;
+        bool has_changed = haul__search_finds_changes(&fetch->edition->roster);
+        if (haul__search_finds_changes(&fetch->source->added) || has_changed)
+            return start_over(fetch);
+    }
     if (is_missing && !fetch->has_asked_catalog && haul__source_want_catalog(fetch->source)) {
         fetch->has_asked_catalog = true;
         return GO_ON;
@@ -125,14 +132,23 @@ static bool is_listed_in(const haul__fetch *fetch, const haul__bundle *bundle) {
 }
 
 static progress fall_back(haul__fetch *fetch, haul_error *error) {
+    if (fetch->ticket.bundle && fetch->ticket.bundle->is_plain && error->code == HAUL_ERROR_NOT_FOUND &&
+        fetch->source->port->protocol.open && !fetch->asks_for_spellings) {
+        haul__ticket_detach(&fetch->ticket);
+        fetch->goes_loose = fetch->asks_for_spellings = true;
+        return GO_ON;
+    }
     haul__bundle *bundle = fetch->ticket.bundle && !fetch->ticket.bundle->is_plain ? fetch->ticket.bundle : NULL;
     bool is_quiet = bundle && fetch->ticket.is_absent && (fetch->ticket.variants.size || !is_listed_in(fetch, bundle));
     haul__attempt attempt = {bundle, is_quiet, *error};
+    /* Among very many, one whose names are now known needs no note. */
+    bool is_passed_over = is_quiet && !fetch->ticket.variants.size && haul__search_takes_over(bundle);
     haul__ticket_detach(&fetch->ticket);
     /* Another place might hold other bytes, and only a fault of this one may lead there. */
     if (error->code == HAUL_ERROR_MEMORY)
         return fail(fetch, error);
-    if (haul__buffer_append(fetch->source->sources->allocator, &fetch->attempts, &attempt, sizeof attempt))
+    if (is_passed_over ||
+        haul__buffer_append(fetch->source->sources->allocator, &fetch->attempts, &attempt, sizeof attempt))
         return GO_ON;
     (void)haul__fail_memory(error);
     return fail(fetch, error);
@@ -178,16 +194,15 @@ static void on_loose_progress(haul__transfer *transfer) {
 static void on_loose_end(haul__transfer *transfer) {
     haul__fetch *fetch = transfer->owner;
     const haul_description *description = &transfer->description;
-    haul__attempt attempt = {.error = transfer->error};
     fetch->transfer = NULL;
     fetch->has_loose_result = !transfer->error.code;
     if (fetch->has_loose_result)
         fetch->loose = (haul__fetched){.bytes = haul_bytes_retain(&transfer->body),
                                        .info = {description->size, description->is_folder}};
     else
-        fetch->is_exhausted =
-            !haul__buffer_append(fetch->source->sources->allocator, &fetch->attempts, &attempt, sizeof attempt) ||
-            !haul__note_loose_variants(fetch, &transfer->names);
+        fetch->is_exhausted = !haul__buffer_append(fetch->source->sources->allocator, &fetch->attempts,
+                                                   &(haul__attempt){.error = transfer->error}, sizeof(haul__attempt)) ||
+                              !haul__note_loose_variants(fetch, &transfer->names);
     if (fetch->is_running)
         return;
     if (fetch->is_cancelled)
@@ -233,7 +248,7 @@ static progress open_loose_stream(haul__fetch *fetch) {
     return GO_ON;
 }
 
-/* For a stream this only asks whether the file is there, which also tells of other spellings. */
+/* For a stream this only asks why the file could not be opened, which also tells of other spellings. */
 static progress start_loose(haul__fetch *fetch) {
     haul__source *source = fetch->source;
     char locator[HAUL_LOCATOR_MAX];
@@ -374,8 +389,7 @@ static progress step(haul__fetch *fetch) {
     if (!enter_lane(fetch, HAUL__LANE_READ))
         return WAIT;
     fetch->goes_loose = false;
-    return fetch->options.is_stream && !fetch->source->port->protocol.open ? open_loose_stream(fetch)
-                                                                           : start_loose(fetch);
+    return fetch->options.is_stream && !fetch->asks_for_spellings ? open_loose_stream(fetch) : start_loose(fetch);
 }
 
 static void run(haul__job *job) {

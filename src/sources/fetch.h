@@ -68,7 +68,7 @@ typedef struct haul__fetch {
     haul__transfer *transfer;
     haul__buffer attempts;
     size_t reported; /* how many attempts were told as fallbacks */
-    bool is_id, has_asked_catalog;
+    bool is_id, has_asked_catalog, asks_for_spellings, has_rechecked;
     bool needs_layer; /* it starts from the top of the tree */
     bool named_host, is_running, is_cancelled, has_chosen, goes_loose, has_loose_result;
     bool is_exhausted; /* memory ran out while noting an attempt */

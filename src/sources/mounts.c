@@ -39,8 +39,24 @@ static bool note_name(haul__source *layer, const char *name) {
     char whole[HAUL_LOCATOR_MAX];
     if (*layer->folder && snprintf(whole, sizeof whole, "%s/%s", layer->folder, name) >= (int)sizeof whole)
         return true; /* no Locator is long enough to ask for it */
-    return haul__mount_names_add(layer->sources->allocator, &layer->sources->mounts.names,
-                                 *layer->folder ? whole : name, layer->layer);
+    name = *layer->folder ? whole : name;
+    bool ok = true;
+    for (size_t length = strlen(name); ok && length;) {
+        ok = haul__holders_add(layer->sources->allocator, &layer->sources->mounts.names,
+                               haul__holders_key(name, length, name[length] != 0), layer->layer);
+        while (length && name[--length] != '/') {
+        }
+    }
+    return ok;
+}
+
+/* The highest listed layer under `below` that may hold it, or 0. */
+static uint32_t highest_holder(const haul__mounts *mounts, const char *name, bool is_folder, uint32_t below) {
+    uint32_t key = haul__holders_key(name, strlen(name), is_folder), highest = 0;
+    size_t probes = 0;
+    for (uint32_t layer; (layer = haul__holders_next(&mounts->names, key, &probes));)
+        highest = layer < below ? HAUL__MAX(highest, layer) : highest;
+    return highest;
 }
 
 static bool is_link_to_folder(const haul__source *layer, const char *name) {
@@ -84,7 +100,7 @@ static bool covers(const haul__source *layer, const char *name, bool is_folder) 
 haul__source *haul__layer_for(haul__sources *sources, const char *name, uint32_t below) {
     const haul__mounts *mounts = &sources->mounts;
     catch_up(sources);
-    uint32_t found = haul__mount_names_find(&mounts->names, name, false, below);
+    uint32_t found = highest_holder(mounts, name, false, below);
     bool asks_all = mounts->watch && is_unwatched(name);
     if (asks_all || mounts->listed < HAUL__COUNT(mounts->stack, void *))
         for (size_t i = count_under(sources, below); i-- && stack_of(sources)[i]->layer > found;)
@@ -99,7 +115,7 @@ bool haul__layer_may_hold(haul__source *layer, const char *name, bool is_folder)
     catch_up(layer->sources);
     return covers(layer, name, is_folder) &&
            (!layer->is_listed || !*name || is_unwatched(name) ||
-            haul__mount_names_find(&mounts->names, name, is_folder, layer->layer + 1) == layer->layer);
+            highest_holder(mounts, name, is_folder, layer->layer + 1) == layer->layer);
 }
 
 bool haul__layer_locator(const haul__source *source, const char *locator, char *out, haul_error *error) {
@@ -206,7 +222,7 @@ static void retire(haul__source *layer) {
     haul__mounts *mounts = &sources->mounts;
     layer->is_void = true;
     haul__layer_doubt(layer);
-    haul__mount_names_remove(&mounts->names, layer->layer);
+    haul__holders_remove(&mounts->names, layer->layer);
     for (haul__bundle *bundle = sources->bundles; bundle; bundle = bundle->next)
         if (bundle->source == layer && !bundle->tickets)
             haul__bundle_forget(bundle);
@@ -285,6 +301,6 @@ bool haul__unmount(haul__sources *sources, const char *location, haul_error *err
 void haul__mounts_close(haul__sources *sources) {
     if (sources->mounts.watch)
         haul__os_watch_close(sources->mounts.watch);
-    haul__mount_names_free(sources->allocator, &sources->mounts.names);
+    haul__holders_free(sources->allocator, &sources->mounts.names);
     haul__buffer_free(sources->allocator, &sources->mounts.stack);
 }

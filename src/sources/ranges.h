@@ -7,7 +7,7 @@
 /* A bundle of up to this size comes in one request, whatever is asked of it. */
 #define HAUL__SMALL_BUNDLE ((uint64_t)10 * 1024 * 1024)
 /* Two ranges are one request if no more than this lies between them. */
-#define HAUL__NEAR ((uint64_t)64 * 1024)
+#define HAUL__NEAR ((uint64_t)32 * 1024)
 
 /* Until `ticket->span` holds these bytes of its contents, which are streamed. */
 haul__step haul__ranges_await(haul__ticket *ticket, uint64_t start, uint64_t end, haul_error *error);

@@ -18,6 +18,11 @@ typedef struct haul__listed {
 typedef struct haul__roster {
     haul__map listed;
     haul__buffer searched; /* of haul__bundle *: those listed by pattern, or not at all */
+
+    /* See search.h. */
+    haul__holders holders;
+    haul__buffer unknown; /* of haul__bundle *, largest first if it is sorted */
+    bool is_sorted;
 } haul__roster;
 
 /* One reading of the catalog. It stays until the store closes, since loads in flight may still be using it. */

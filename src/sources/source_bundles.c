@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "sources/address.h"
-#include "sources/bundle.h"
+#include "sources/search.h"
 
 /* Ties go by the catalog's order, whenever the catalog arrives. */
 static const uint64_t first_added_rank = UINT64_C(1) << 32;
@@ -35,7 +35,8 @@ static bool list_assets(haul__source *source, haul__roster *roster, haul__bundle
             return false;
     }
     return (assets->items && !patterns->count) ||
-           haul__buffer_append(sources->allocator, &roster->searched, &bundle, sizeof(void *));
+           (haul__buffer_append(sources->allocator, &roster->searched, &bundle, sizeof(void *)) &&
+            haul__search_add(roster, bundle));
 }
 
 bool haul__source_add_bundle(haul__source *source, haul__roster *roster, const haul__catalog_bundle *bundle,
@@ -107,4 +108,5 @@ haul__bundle *haul__source_indexed_bundle(haul__source *source, haul__edition *e
 void haul__roster_free(const haul_allocator *allocator, haul__roster *roster) {
     haul__map_free(allocator, &roster->listed);
     haul__buffer_free(allocator, &roster->searched);
+    haul__search_free(allocator, roster);
 }

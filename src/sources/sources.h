@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/pool.h"
 #include "protocols/transfer.h"
-#include "sources/mount_names.h"
+#include "sources/holders.h"
 
 typedef struct haul__source haul__source;
 typedef struct haul__bundle haul__bundle;
@@ -25,7 +25,7 @@ typedef struct haul__mounts {
     haul__buffer stack; /* of haul__source *, lowest first */
     uint32_t made;
     size_t listed; /* how many have their names in `names` */
-    haul__mount_names names;
+    haul__holders names;
     struct haul__os_watch *watch; /* keeps folders' names current */
     bool has_news;
 } haul__mounts;
