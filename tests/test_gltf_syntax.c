@@ -18,7 +18,7 @@ typedef struct blocks {
 
 static void *take_block(void *user, size_t size) {
     blocks *all = user;
-    return all->count < all->limit ? all->taken[all->count++] = malloc(size) : NULL;
+    return all->count < all->limit ? all->taken[all->count++] = malloc(size ? size : 1) : NULL;
 }
 
 static void free_blocks(blocks *all) {
@@ -38,6 +38,7 @@ static bool same_real(double a, double b) {
 }
 
 static bool same_value(const gltf_value *ours, json_t *theirs, bool all_real) {
+    require(ours != NULL);
     switch ((gltf_type)ours->type) {
     case GLTF_NULL:
         return json_is_null(theirs);

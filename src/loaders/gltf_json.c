@@ -112,9 +112,12 @@ void *haul__gltf_each(const gltf_at *array, size_t size, gltf_read *read) {
     return items;
 }
 
-/* NaN, which JSON cannot spell, for anything else. */
+static bool is_number(const gltf_value *json) {
+    return gltf_is(json, GLTF_INTEGER) || gltf_is(json, GLTF_REAL);
+}
+
 static double number_of(const gltf_value *json) {
-    return gltf_is(json, GLTF_INTEGER) ? (double)json->integer : gltf_is(json, GLTF_REAL) ? json->real : NAN;
+    return gltf_is(json, GLTF_INTEGER) ? (double)json->integer : gltf_is(json, GLTF_REAL) ? json->real : 0;
 }
 
 uint64_t haul__gltf_integer(const gltf_at *at, const char *key, uint64_t fallback) {
@@ -122,7 +125,7 @@ uint64_t haul__gltf_integer(const gltf_at *at, const char *key, uint64_t fallbac
     if (!json && fallback != GLTF_NEED_INTEGER)
         return fallback;
     double value = number_of(json);
-    if (value >= 0 && value <= LARGEST_INTEGER && value == (double)(uint64_t)value)
+    if (is_number(json) && value >= 0 && value <= LARGEST_INTEGER && value == (double)(uint64_t)value)
         return (uint64_t)value;
     haul__gltf_check(false, at, key, json ? "must be a whole number from 0 to 2^48" : "is missing");
     return 0;
@@ -132,9 +135,8 @@ float haul__gltf_number(const gltf_at *at, const char *key, float fallback) {
     const gltf_value *json = field(at, key);
     if (!json && !isnan(fallback))
         return fallback;
+    haul__gltf_check(is_number(json), at, key, json ? "must be a number" : "is missing");
     double value = number_of(json);
-    if (!haul__gltf_check(!isnan(value), at, key, json ? "must be a number" : "is missing"))
-        return 0;
     return value > FLT_MAX ? FLT_MAX : value < -FLT_MAX ? -FLT_MAX : (float)value;
 }
 
