@@ -21,6 +21,7 @@ http {{
     keepalive_requests 1000000;
     open_file_cache max=6000;
     client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_temp_path temp; scgi_temp_path temp;
+    ssl_protocols TLSv1.2 TLSv1.3;
     ssl_certificate certificate.pem;
     ssl_certificate_key key.pem;
     server {{

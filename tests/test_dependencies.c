@@ -2,6 +2,7 @@
  * told of the others. */
 #include "test_dependencies.h"
 
+#include "support/heap.h"
 #include "support/site.h"
 
 #include <haul/gltf.h>
@@ -319,6 +320,23 @@ static void a_synced_tag_loads_offline(void **state) {
     assert_int_equal(server_requests(t->web, "originals-*"), 0);
 }
 
+static void running_out_of_memory_leaks_nothing(void **state) {
+    site *t = *state;
+    publish_with(t, (haul_pack_options){0});
+    for (size_t step = 1, is_refused = true; is_refused; step++) {
+        counted_heap heap = {0};
+        const haul_options options = {.threads = HAUL_NO_THREADS, .allocator = counted_heap_hooks(&heap)};
+        haul_store *store = haul_open(server_url(t->web), &options, NULL);
+        require(store && haul_stat(store, MODEL, &(haul_info){0}, NULL));
+        heap.fail_at = heap.calls + step;
+        haul_state end = haul_wait(store, haul_load(store, MODEL "#Scene0", NULL), PATIENCE_MS);
+        is_refused = heap.refused;
+        haul_close(store);
+        assert_true(end == HAUL_READY || (is_refused && end != HAUL_LOADING));
+        assert_int_equal(heap.blocks + heap.misuses, 0);
+    }
+}
+
 static bool refuse(haul_finding *finding) {
     (void)snprintf(finding->error->message, sizeof finding->error->message, "line 3 is odd");
     return false;
@@ -374,6 +392,7 @@ int main(void) {
         site_test(a_lone_bundle_knows_them),
         site_test(lone_bundles_know_of_each_other),
         site_test(a_synced_tag_loads_offline),
+        cmocka_unit_test_setup_teardown(running_out_of_memory_leaks_nothing, site_setup_no_threads, site_teardown),
         scratch_test(a_failing_finder_names_the_file),
         scratch_test(a_malformed_model_is_still_packed),
     };

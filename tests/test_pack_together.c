@@ -1,6 +1,8 @@
 /* What loads together is packed together. */
 #include "test_dependencies.h"
 
+#include "support/heap.h"
+
 enum { MODELS = 40, BUNDLE = 64 * KIB };
 
 static const haul_pack_options small_bundles = {.bundle_size = BUNDLE, .level = 1};
@@ -133,6 +135,28 @@ static void what_two_rules_need_is_in_both_unless_it_is_large(void **state) {
     assert_string_equal(members_of(s, "shared-*"), "common.tga ");
 }
 
+static void running_out_of_memory_fails_cleanly(void **state) {
+    scratch *s = *state;
+    for (int i = 0; i < 3; i++)
+        write_model(s, i, "common.tga");
+    write_texture(s, "common.tga", 9, 100);
+    write_texture(s, "copy.tga", 9, 100);
+    scratch_write_text(s, "in/haul.json",
+                       "{\"tags\": {\"t\": [\"models/02*\"]}, \"bundles\": [{\"name\": \"a\", \"assets\": "
+                       "[\"models/00.gltf\"]}, {\"name\": \"b\", \"assets\": [\"models/01.gltf\"]}]}");
+    pack(s, "in", "expected", &(haul_pack_options){.level = 1});
+    for (size_t step = 1, is_refused = true; is_refused; step++) {
+        counted_heap heap = {.fail_at = step};
+        haul_pack_options options = {.level = 1, .threads = 1, .allocator = counted_heap_hooks(&heap)};
+        int code = try_pack(s, "in", "out", &options).code;
+        is_refused = heap.refused;
+        assert_int_equal(code, is_refused && code ? HAUL_ERROR_MEMORY : HAUL_OK);
+        assert_int_equal(heap.blocks + heap.misuses, 0);
+        if (!code)
+            assert_string_equal(scratch_read(s, "out/haul.json").data, scratch_read(s, "expected/haul.json").data);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_file_lies_with_its_dependencies),
@@ -141,6 +165,7 @@ int main(void) {
         scratch_test(a_tag_s_files_lie_together),
         scratch_test(a_rule_gets_what_its_members_need),
         scratch_test(what_two_rules_need_is_in_both_unless_it_is_large),
+        scratch_test(running_out_of_memory_fails_cleanly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

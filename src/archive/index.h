@@ -144,6 +144,8 @@ bool haul__index_dependencies(const haul__index_reader *reader, uint32_t number,
 /* Reads and checks every page, so that nothing needs the medium afterwards. */
 bool haul__index_load(const haul__index_reader *reader);
 bool haul__index_bundle(const haul__index_reader *reader, uint32_t number, char *name, char *file, uint64_t *size);
+/* How many bytes at a bundle's start hold only its own index; 0 if that is not known. */
+uint32_t haul__index_bundle_head(const haul__index_reader *reader, uint32_t number);
 
 /* Ignores the case of ASCII letters, so that such variants of a name are found side by side. */
 uint32_t haul__index_slot_of(const char *name, size_t length, uint32_t slot_count);
@@ -160,7 +162,7 @@ typedef struct haul__index_item {
 
 typedef struct haul__index_bundle_item {
     const char *name, *file;
-    uint64_t size;
+    uint64_t size, head_size;
 } haul__index_bundle_item;
 
 typedef struct haul__index_plan {

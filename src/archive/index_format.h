@@ -39,7 +39,9 @@ enum {
     HAUL__BUNDLE_FILE = 12,
     HAUL__BUNDLE_NAME_LENGTH = 16,
     HAUL__BUNDLE_FILE_LENGTH = 18,
-    HAUL__BUNDLE_STRIDE = 20
+    HAUL__BUNDLE_FIRST_STRIDE = 20, /* older rows end here */
+    HAUL__BUNDLE_HEAD = 20,
+    HAUL__BUNDLE_STRIDE = 24
 };
 
 enum { HAUL__SLOT_STRIDE = 4 };

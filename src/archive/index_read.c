@@ -373,11 +373,19 @@ bool haul__index_load(const haul__index_reader *reader) {
 }
 
 bool haul__index_bundle(const haul__index_reader *reader, uint32_t number, char *name, char *file, uint64_t *size) {
-    uint8_t spare[HAUL__BUNDLE_STRIDE];
+    uint8_t spare[HAUL__BUNDLE_FIRST_STRIDE];
     const uint8_t *fields = row(reader, HAUL__SECTION_BUNDLES, number, sizeof spare, spare);
     if (!fields)
         return false;
     *size = haul__get64(fields + HAUL__BUNDLE_SIZE);
     return read_text(reader, fields + HAUL__BUNDLE_NAME, fields + HAUL__BUNDLE_NAME_LENGTH, name, HAUL__NAME_MAX) &&
            read_text(reader, fields + HAUL__BUNDLE_FILE, fields + HAUL__BUNDLE_FILE_LENGTH, file, HAUL__NAME_MAX);
+}
+
+uint32_t haul__index_bundle_head(const haul__index_reader *reader, uint32_t number) {
+    uint8_t spare[HAUL__BUNDLE_STRIDE];
+    const uint8_t *fields = reader->index->sections[HAUL__SECTION_BUNDLES].stride >= sizeof spare
+                                ? row(reader, HAUL__SECTION_BUNDLES, number, sizeof spare, spare)
+                                : NULL;
+    return fields ? haul__get32(fields + HAUL__BUNDLE_HEAD) : 0;
 }

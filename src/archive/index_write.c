@@ -117,6 +117,7 @@ static void put_bundle(writer *self, size_t number) {
     const haul__index_bundle_item *bundle = &self->plan->bundles[number];
     uint8_t *fields = self->sections[HAUL__SECTION_BUNDLES] + number * HAUL__BUNDLE_STRIDE;
     haul__put(fields + HAUL__BUNDLE_SIZE, 8, bundle->size);
+    haul__put(fields + HAUL__BUNDLE_HEAD, 4, bundle->head_size);
     put_text(self, fields + HAUL__BUNDLE_NAME, fields + HAUL__BUNDLE_NAME_LENGTH, bundle->name, strlen(bundle->name));
     put_text(self, fields + HAUL__BUNDLE_FILE, fields + HAUL__BUNDLE_FILE_LENGTH, bundle->file, strlen(bundle->file));
 }

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* Much of an index is hashes, so slower levels gain little. */
-enum { INDEX_LEVEL = 3 };
+enum { INDEX_LEVEL = 6 };
 
 static bool fail_foreign(haul__pack *pack, const char *path) {
     return haul__fail(&pack->error, HAUL_ERROR_EXISTS,
@@ -159,7 +159,7 @@ static bool make_index(haul__pack *pack, haul__buffer *out, haul__hash *id) {
         return haul__fail_memory(&pack->error);
     for (size_t i = 0; i < plan.bundle_count; i++) {
         haul__planned_fill_links(&planned[i]);
-        bundles[i] = (haul__index_bundle_item){planned[i].name, planned[i].file, planned[i].size};
+        bundles[i] = (haul__index_bundle_item){planned[i].name, planned[i].file, planned[i].size, planned[i].head_size};
         for (size_t j = 0; j < planned[i].count + planned[i].link_count; j++, next++) {
             *next = planned[i].items[j];
             next->entry.bundle = (uint32_t)i;

@@ -9,6 +9,7 @@ enum {
     FAR = 512 * 1024, /* an urgent ticket does not wait for so much of a download to pass */
     LONGEST_READ_AHEAD = 16 * 1024 * 1024,
     STREAM_READ_AHEAD = 4 * 1024 * 1024,
+    LONGEST_TAKEN_HEAD = 8 * 1024,
     FREE_RANGES = 8, /* each further one reads ahead by one more step, since most of the bundle seems wanted */
     READ_AHEAD_STEP = 4096,
     QUIET_MS = 1,
@@ -190,6 +191,16 @@ static bool belongs_with(const haul__ticket *next, uint64_t start, uint64_t end,
     return next->span.end <= end + HAUL__NEAR && (next->job.priority == priority || end - start <= FAR);
 }
 
+/* A release's index has said all that the bundle's own would, and the first entry waits behind that. A short one is
+ * taken all the same, since caches on the way are surer to keep a whole file. */
+static uint64_t start_of_entries(const haul__bundle *bundle) {
+    uint64_t head = bundle->release && !bundle->is_plain
+                        ? haul__index_bundle_head(&(haul__index_reader){&bundle->release->index, NULL, NULL},
+                                                  (uint32_t)bundle->rank)
+                        : 0;
+    return head > LONGEST_TAKEN_HEAD ? head : 0;
+}
+
 /* Makes one range of the first unplanned ticket and its neighbours. */
 static void plan_range(haul__bundle *bundle, haul__ticket *first) {
     haul__scheduler *scheduler = haul__bundle_scheduler(bundle);
@@ -207,7 +218,7 @@ static void plan_range(haul__bundle *bundle, haul__ticket *first) {
     }
     if (!is_large(contents) && !contents->ranges && !contents->passes && !contents->spool.blocks.size &&
         extend(bundle, 0, ahead) >= end)
-        start = 0;
+        start = HAUL__MIN(start, start_of_entries(bundle));
     else if (haul__bundle_pieces(bundle))
         start = haul__layout_start_of_piece(bundle, start);
     end = extend(bundle, end, ahead);
