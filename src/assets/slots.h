@@ -19,7 +19,7 @@ typedef struct haul__slot {
 /* Segments come in runs of four, and each run's are twice the size of the one before. So at most a quarter is spare. */
 #define HAUL__FIRST_SEGMENT 64U
 #define HAUL__SEGMENT_RUN 4U
-#define HAUL__SEGMENTS (23 * HAUL__SEGMENT_RUN)
+#define HAUL__SEGMENTS ((size_t)23 * HAUL__SEGMENT_RUN)
 
 /* Zero is empty. */
 typedef struct haul__slots {

@@ -3,13 +3,11 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "sources/choice.h"
-
 #include "sources/explain.h"
+#include "sources/loose.h"
 #include "sources/mounts.h"
 #include "sources/redirect.h"
 #include "sources/search.h"
-
-#include <stdio.h>
 
 /* What a step leaves to do. */
 typedef enum progress { GO_ON, WAIT, ENDED } progress;
@@ -26,7 +24,7 @@ static void destroy(haul__fetch *fetch) {
     const haul_allocator *allocator = fetch->source->sources->allocator;
     haul__job_remove(scheduler_of(fetch), &fetch->ticket.job);
     haul__ticket_detach(&fetch->ticket);
-    haul_bytes_release(&fetch->loose.bytes);
+    haul_bytes_release(&fetch->loose_bytes);
     if (fetch->attempts.data)
         haul__buffer_free(allocator, &fetch->attempts);
     if (fetch->ticket.variants.data)
@@ -196,9 +194,9 @@ static void on_loose_end(haul__transfer *transfer) {
     const haul_description *description = &transfer->description;
     fetch->transfer = NULL;
     fetch->has_loose_result = !transfer->error.code;
+    fetch->loose_info = (haul_info){description->size, description->is_folder};
     if (fetch->has_loose_result)
-        fetch->loose = (haul__fetched){.bytes = haul_bytes_retain(&transfer->body),
-                                       .info = {description->size, description->is_folder}};
+        fetch->loose_bytes = haul_bytes_retain(&transfer->body);
     else
         fetch->is_exhausted = !haul__buffer_append(fetch->source->sources->allocator, &fetch->attempts,
                                                    &(haul__attempt){.error = transfer->error}, sizeof(haul__attempt)) ||
@@ -211,59 +209,17 @@ static void on_loose_end(haul__transfer *transfer) {
         haul__job_queue(scheduler_of(fetch), &fetch->ticket.job);
 }
 
-/* A release's file as it lies loose: whole, and not compressed. */
-static haul__entry loose_entry(const haul__fetch *fetch) {
-    haul__entry entry = fetch->indexed;
-    entry.offset = entry.flags = 0;
-    entry.extent = entry.size;
-    return entry;
-}
-
-static bool loose_locator(const haul__fetch *fetch, char *locator, haul_error *error) {
-    if (!fetch->is_indexed)
-        return haul__source_locator(fetch->source,
-                                    (haul_span){fetch->text + fetch->path_at, fetch->request_length - fetch->path_at},
-                                    locator, error);
-    char name[sizeof HAUL__LOOSE_FOLDER + sizeof(haul__hex)];
-    (void)snprintf(name, sizeof name, HAUL__LOOSE_FOLDER "/%s", haul__hash_hex(fetch->indexed.hash).text);
-    return haul__source_name_locator(fetch->source, name, locator, error);
-}
-
 static progress open_loose_stream(haul__fetch *fetch) {
-    char locator[HAUL_LOCATOR_MAX];
     haul_error error;
-    if (!loose_locator(fetch, locator, &error))
-        return fail(fetch, &error);
-    haul__bundle *bundle = haul__bundle_create_plain(fetch->source, locator);
-    if (!bundle)
-        return (void)haul__fail_memory(&error), fail(fetch, &error);
-    bundle->named_host = fetch->named_host;
-    if (fetch->is_indexed) {
-        bundle->release = fetch->edition;
-        bundle->size = fetch->indexed.size;
-        bundle->is_immutable = true;
-        fetch->ticket.entry = loose_entry(fetch);
-    }
-    haul__ticket_attach(&fetch->ticket, bundle);
-    return GO_ON;
+    return haul__loose_attach(fetch, &error) ? GO_ON : fail(fetch, &error);
 }
 
 /* For a stream this only asks why the file could not be opened, which also tells of other spellings. */
 static progress start_loose(haul__fetch *fetch) {
-    haul__source *source = fetch->source;
-    char locator[HAUL_LOCATOR_MAX];
     haul_error error;
-    if (!loose_locator(fetch, locator, &error))
-        return fail(fetch, &error);
-    haul__transfer *transfer = fetch->transfer =
-        haul__transfer_create(&source->sources->ports, source->port,
-                              fetch->ticket.needs_entry_only ? HAUL_OPERATION_STAT : HAUL_OPERATION_READ, locator,
-                              fetch->ticket.job.priority);
+    haul__transfer *transfer = fetch->transfer = haul__loose_transfer(fetch, &error);
     if (!transfer)
-        return (void)haul__fail_memory(&error), fail(fetch, &error);
-    transfer->request.named_host = fetch->named_host;
-    transfer->request.immutable = fetch->is_indexed;
-    haul__source_use_cache(source, transfer);
+        return fail(fetch, &error);
     transfer->owner = fetch;
     transfer->on_end = on_loose_end;
     transfer->on_progress = fetch->options.on_progress ? on_loose_progress : NULL;
@@ -272,33 +228,16 @@ static progress start_loose(haul__fetch *fetch) {
 }
 
 static progress finish_loose(haul__fetch *fetch) {
+    haul_error error;
     fetch->has_loose_result = fetch->source->may_be_archive = false;
     if (fetch->options.is_stream)
         return open_loose_stream(fetch);
-    if (!fetch->is_indexed)
-        return end(fetch, &fetch->loose);
-    haul__entry entry = loose_entry(fetch);
-    haul__medium medium = haul__medium_of(&fetch->loose.bytes);
-    haul__extraction extraction = {
-        .allocator = fetch->source->sources->allocator, .medium = &medium, .index = &fetch->edition->index};
-    haul_bytes verified = {0};
-    haul__unlock(scheduler_of(fetch));
-    bool matches = entry.size == medium.size && haul__extract(&extraction, &entry, &verified, NULL);
-    haul_bytes_release(&verified);
-    char locator[HAUL_LOCATOR_MAX];
-    if (!matches && loose_locator(fetch, locator, NULL))
-        haul__source_drop_cached(fetch->source, locator);
-    haul__lock(scheduler_of(fetch));
-    fetch->loose.hash = entry.hash;
-    if (matches)
-        return end(fetch, &fetch->loose);
-    haul_bytes_release(&fetch->loose.bytes);
-    haul_error error;
-    haul__error_set(&error, HAUL_ERROR_CORRUPT,
-                    "the loose file " HAUL__LOOSE_FOLDER
-                    "/%s does not match the release's index; pack or upload it again",
-                    haul__hash_hex(entry.hash).text);
-    return fall_back(fetch, &error);
+    if (fetch->is_indexed && !haul__loose_verify(fetch, &error))
+        return fall_back(fetch, &error);
+    haul__fetched fetched = {.bytes = fetch->loose_bytes, .info = fetch->loose_info};
+    if (fetch->is_indexed)
+        fetched.hash = fetch->indexed.hash;
+    return end(fetch, &fetched);
 }
 
 static bool is_known(const haul__fetch *fetch, const haul__entry *entry) {

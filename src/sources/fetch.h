@@ -74,7 +74,8 @@ typedef struct haul__fetch {
     bool is_exhausted; /* memory ran out while noting an attempt */
     bool is_indexed;   /* the release has the name, and `indexed` is its first entry */
     haul__entry indexed;
-    haul__fetched loose;
+    haul_bytes loose_bytes;
+    haul_info loose_info;
     uint32_t size, request_length;
     uint32_t path_at; /* where the part of `text` starts that lies inside the layer */
     char text[];      /* the spelt path with its instructor, then the name if it differs */
