@@ -20,8 +20,8 @@ typedef struct workload {
     double *first_arrival; /* optional, and shared between processes: when the first file was there, by now_ms */
 } workload;
 
-/** `list` is a file with a name on each line. */
-workload read_workload(const char *list, bool shuffled);
+/** `path` is a file with a name on each line. */
+workload read_workload(const char *path, bool shuffled);
 void read_sizes(workload *work);
 void free_workload(workload *work);
 

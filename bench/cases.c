@@ -170,12 +170,14 @@ static const contestant huge[] = {
 #define OPEN "Open and read one entry"
 
 /* Rows 1 to 5 on a game that played no part in tuning. */
-#define UNTUNED(game)                                                                                     \
-    {"1", game, READ_STORED, any_stored, .samples = 5},                                                   \
-        {"2", game, READ_COMPRESSED, any_compressed, .samples = 5, .size_ratio = 1.05},                   \
-        {"3", game, READ_ZIP, foreign_zip, .samples = 5}, {"4", game, READ_LOOSE, loose, .samples = 5}, { \
-        "5", game, HOLD, any_held, .samples = 5                                                           \
-    }
+/* clang-format off */
+#define UNTUNED(game)                                                               \
+    {"1", game, READ_STORED, any_stored, .samples = 5},                             \
+    {"2", game, READ_COMPRESSED, any_compressed, .samples = 5, .size_ratio = 1.05}, \
+    {"3", game, READ_ZIP, foreign_zip, .samples = 5},                               \
+    {"4", game, READ_LOOSE, loose, .samples = 5},                                   \
+    {"5", game, HOLD, any_held, .samples = 5}
+/* clang-format on */
 
 const bench_case bench_cases[] = {
     {"1", "small", READ_STORED, .contestants = stored_small},
@@ -183,11 +185,11 @@ const bench_case bench_cases[] = {
     {"1", "large", READ_STORED, .contestants = stored_large},
     {"1", "large", READ_STORED, stored_large, .shuffled = true},
     {"2", "small", READ_COMPRESSED, compressed_small, .size_ratio = 1.05},
-    {"2", "small", READ_COMPRESSED, compressed_small, .shuffled = true},
+    {"2", "small", READ_COMPRESSED, compressed_small, .shuffled = true, .samples = 3},
     {"2", "mixed", READ_COMPRESSED, compressed_mixed, .size_ratio = 1.05},
-    {"2", "mixed", READ_COMPRESSED, compressed_mixed, .shuffled = true},
+    {"2", "mixed", READ_COMPRESSED, compressed_mixed, .shuffled = true, .samples = 3},
     {"3", "small", READ_ZIP, .contestants = foreign_zip},
-    {"3", "small", READ_ZIP, foreign_zip, .shuffled = true},
+    {"3", "small", READ_ZIP, foreign_zip, .shuffled = true, .samples = 3},
     {"3", "small", READ_ZIP_TOGETHER, two_readers, .variant = "two-threads"},
     {"3", "mixed", READ_ZIP, .contestants = foreign_zip},
     {"3", "pak0", READ_ZIP, .contestants = foreign_zip},
@@ -197,7 +199,7 @@ const bench_case bench_cases[] = {
     {"5", "small", HOLD, .contestants = held},
     {"5", "small", "The same on two threads", held_by_two, .variant = "two-threads"},
     {"6", "100k", OPEN, opening, .list = "one", .memory_ratio = 0.1},
-    {"6", "1m", OPEN, opening, .list = "one", .samples = 5, .memory_ratio = 0.1},
+    {"6", "1m", OPEN, opening, .list = "one", .samples = 3, .memory_ratio = 0.1},
     {"7", "web", "Download every file from nginx and hold them all", served, .place = LOOPBACK},
     {"11", "scene", PRIMITIVES, .contestants = primitives},
     {"11", "parts", PRIMITIVES, .contestants = primitives},

@@ -3,19 +3,19 @@
 
 #include <haul/haul.h>
 
-#define CONTAINERS(way)                                                            \
-    {"loose", way, "files", PEER, .setting = HAUL_NO_THREADS},                     \
-        {"tar", way, "haul.tar", SUBJECT, .setting = HAUL_NO_THREADS},             \
-        {"tar.zst", way, "haul.tar.zst", SUBJECT, .setting = HAUL_NO_THREADS},     \
-        {"zip", way, "deflated.zip", SUBJECT, .setting = HAUL_NO_THREADS},         \
-        {"release", way, "haul-default", SUBJECT, .setting = HAUL_NO_THREADS},     \
-        {"release-store", way, "haul-store", SUBJECT, .setting = HAUL_NO_THREADS}, \
-        {"stock-tar", way, "peer.tar", SUBJECT, .setting = HAUL_NO_THREADS}, {     \
-        0                                                                          \
-    }
+/* clang-format off */
+#define CONTAINERS(way)                                                          \
+    {"loose",         way, "files",        PEER,    .setting = HAUL_NO_THREADS}, \
+    {"tar",           way, "haul.tar",     SUBJECT, .setting = HAUL_NO_THREADS}, \
+    {"tar.zst",       way, "haul.tar.zst", SUBJECT, .setting = HAUL_NO_THREADS}, \
+    {"zip",           way, "deflated.zip", SUBJECT, .setting = HAUL_NO_THREADS}, \
+    {"release",       way, "haul-default", SUBJECT, .setting = HAUL_NO_THREADS}, \
+    {"release-store", way, "haul-store",   SUBJECT, .setting = HAUL_NO_THREADS}, \
+    {"stock-tar",     way, "peer.tar",     SUBJECT, .setting = HAUL_NO_THREADS}
+/* clang-format on */
 
-const contestant containers[] = {CONTAINERS(subject_read)};
-static const contestant loading[] = {CONTAINERS(subject_load)};
+const contestant containers[] = {CONTAINERS(subject_read), {0}};
+static const contestant loading[] = {CONTAINERS(subject_load), {0}};
 
 static void print_sizes(const bench_case *self, const settings *chosen) {
     (void)chosen;
@@ -28,17 +28,17 @@ static void print_sizes(const bench_case *self, const settings *chosen) {
 #define COLD ", from a cold page cache"
 #define FAR ", at 100 Mbit/s and 20 ms"
 
-#define SIZE(corpus) \
-    { "containers", corpus, "Size", containers, .variant = "size", .samples = 1, .run = print_sizes }
+/* clang-format off */
+#define SIZE(corpus) {"containers", corpus, "Size", containers, .variant = "size", .samples = 1, .run = print_sizes}
 
-#define ON_DISK(corpus)                                                                                     \
-    SIZE(corpus), {"containers", corpus, FIRST, containers, .variant = "warm-first", .list = "one"},        \
-        {"containers", corpus, ALL, containers, .variant = "warm-all", .samples = 5},                       \
-        {"containers",       corpus,      FIRST COLD, containers, .variant = "cold-first", .list = "one",   \
-         .place = COLD_DISK, .samples = 3},                                                                 \
-    {                                                                                                       \
-        "containers", corpus, ALL COLD, containers, .variant = "cold-all", .place = COLD_DISK, .samples = 3 \
-    }
+#define ON_DISK(corpus)                                                                                   \
+    SIZE(corpus),                                                                                         \
+    {"containers", corpus, FIRST, containers, .variant = "warm-first", .list = "one"},                    \
+    {"containers", corpus, ALL, containers, .variant = "warm-all", .samples = 5},                         \
+    {"containers", corpus, FIRST COLD, containers, .variant = "cold-first", .list = "one", .samples = 3,  \
+     .place = COLD_DISK},                                                                                 \
+    {"containers", corpus, ALL COLD, containers, .variant = "cold-all", .samples = 3, .place = COLD_DISK}
+/* clang-format on */
 
 const bench_case container_cases[] = {
     ON_DISK("small"),

@@ -67,7 +67,7 @@ static const standing *fastest(const field *all, role wanted) {
 
 static void print_time(const bench_case *which, const standing *one, const standing *best) {
     phrase target = format(">= %g", one->who->target);
-    phrase note = format("%.4g to %.4g ms, %.1f MB", one->times[0], one->times[which->samples - 1], one->memory_mb);
+    phrase note = format("%.2f to %.2f ms, %.1f MB", one->times[0], one->times[which->samples - 1], one->memory_mb);
     figure time = {one->who->label, one->ms, "ms", .note = note.text};
     if (best && one->who->role == SUBJECT) {
         time.base_label = best->who->label;

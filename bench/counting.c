@@ -9,7 +9,7 @@ static void *take(void *user, size_t size, size_t align) {
         return NULL;
     totals->calls++;
     totals->live_blocks++;
-    size_t live = totals->live_bytes += size, peak = totals->peak_bytes;
+    size_t live = atomic_fetch_add(&totals->live_bytes, size) + size, peak = atomic_load(&totals->peak_bytes);
     while (live > peak && !atomic_compare_exchange_weak(&totals->peak_bytes, &peak, live)) {
     }
     return block;

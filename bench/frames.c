@@ -23,7 +23,7 @@ static double thread_cpu_ms(void) {
 }
 
 static double time_update(haul_store *store, timings *all) {
-    if (all->count % UPDATES == 0) {
+    if (!all->ms || all->count % UPDATES == 0) {
         double *grown = realloc(all->ms, (all->count + UPDATES) * sizeof *grown);
         require(grown != NULL, "realloc", "out of memory");
         all->ms = grown;

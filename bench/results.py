@@ -58,7 +58,10 @@ class Figure:
         return f"{self.base_label} {number(self.base)} {self.unit}" if self.base_label else ""
 
     def ratio_text(self):
-        return f"{number(self.score)}×" if self.base_label else ""
+        if not self.base_label:
+            return ""
+        rounds_to_target = self.is_missed and number(self.score) in (number(self.bound), f"{self.bound:.2f}")
+        return f"{self.score:.4f}×" if rounds_to_target else f"{number(self.score)}×"
 
     def target_text(self):
         if not self.target:
@@ -79,17 +82,18 @@ class Results:
     machine: str = ""
     cases: dict = field(default_factory=dict)
     failed: list = field(default_factory=list)
+    latest: Case = None
 
     def add(self, line):
         """Returns the Case or Figure that the line holds, or else None."""
         kind, *fields = line.rstrip("\n").split("\t")
         if kind == "case":
-            self.cases[fields[0]] = Case(fields[0], fields[1], int(fields[2]))
-            return self.cases[fields[0]]
+            self.latest = self.cases[fields[0]] = Case(fields[0], fields[1], int(fields[2]))
+            return self.latest
         if kind == "figure":
             label, value, unit, base_label, base, target, note = (fields + [""] * 4)[:7]
             figure = Figure(label, float(value), unit, base_label, float(base or 0), target, note)
-            next(reversed(self.cases.values())).figures[label] = figure
+            self.latest.figures[label] = figure
             return figure
         if kind == "machine":
             self.machine = fields[0]

@@ -145,7 +145,7 @@ static const contestant holders[] = {{"release-store", .path = "haul-store"}, {"
 
 #define GROWTH(name, title, ...)                                                                         \
     {                                                                                                    \
-        "scale", "memory", title, (const contestant[]){__VA_ARGS__, {0}}, .variant = name, .samples = 5, \
+        "scale", "memory", title, (const contestant[]){__VA_ARGS__, {0}}, .variant = name, .samples = 3, \
                                                                           .run = measure_growth          \
     }
 

@@ -5,28 +5,25 @@
 
 enum { MOUNTS = 20 };
 
-#define ARCHIVES(way, threads)                                                                                    \
-    {"loose", way, "files", PEER, .setting = (threads)}, {"tar", way, "haul.tar", SUBJECT, .setting = (threads)}, \
-        {"tar.zst", way, "haul.tar.zst", SUBJECT, .setting = (threads)},                                          \
-        {"zip", way, "deflated.zip", SUBJECT, .setting = (threads)},                                              \
-        {"release", way, "haul-default", SUBJECT, .setting = (threads)}, {                                        \
-        "release-store", way, "haul-store", SUBJECT, .setting = (threads)                                         \
+/* clang-format off */
+#define SOURCES(way, threads, ...)                                             \
+    (const contestant[]){                                                      \
+        {"loose",         way, "files",        PEER,    .setting = (threads)}, \
+        {"tar",           way, "haul.tar",     SUBJECT, .setting = (threads)}, \
+        {"tar.zst",       way, "haul.tar.zst", SUBJECT, .setting = (threads)}, \
+        {"zip",           way, "deflated.zip", SUBJECT, .setting = (threads)}, \
+        {"release",       way, "haul-default", SUBJECT, .setting = (threads)}, \
+        {"release-store", way, "haul-store",   SUBJECT, .setting = (threads)}, \
+        __VA_ARGS__,                                                           \
+        {0},                                                                   \
     }
 
-#define ON_DISK(way, threads)                                                                             \
-    (const contestant[]) {                                                                                \
-        ARCHIVES(way, threads), {"mounts", way, "haul-default", SUBJECT, threads, .mounts = MOUNTS}, {0}, \
-    }
-
-#define OVER_HTTP(way, threads)                                                                          \
-    (const contestant[]) {                                                                               \
-        ARCHIVES(way, threads), {"cache", way, "haul-default", SUBJECT, threads, .cache = "cache"}, {0}, \
-    }
-
-#define WAY(name, title, way, threads)                                                                          \
-    {"ways", "web", title, ON_DISK(way, threads), .variant = "disk/" name, .samples = 5}, {                     \
-        "ways", "web", title, OVER_HTTP(way, threads), .variant = "http/" name, .place = LOOPBACK, .samples = 3 \
-    }
+#define WAY(name, title, way, threads)                                                                                 \
+    {"ways", "web", title, SOURCES(way, threads, {"mounts", way, "haul-default", SUBJECT, threads, .mounts = MOUNTS}), \
+     .variant = "disk/" name, .samples = 5},                                                                           \
+    {"ways", "web", title, SOURCES(way, threads, {"cache", way, "haul-default", SUBJECT, threads, .cache = "cache"}),  \
+     .variant = "http/" name, .samples = 3, .place = LOOPBACK}
+/* clang-format on */
 
 const bench_case way_cases[] = {
     WAY("read", "haul_read", subject_read, HAUL_NO_THREADS),
