@@ -32,6 +32,7 @@ set(HAUL_SANITIZE "" CACHE STRING "A value for -fsanitize=")
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/programs.cmake)
 if(HAUL_BUILD_TESTS)
   enable_testing()
 endif()

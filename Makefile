@@ -1,6 +1,7 @@
 # A thin layer over CMake. Each kind of build has its own folder under build/.
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find include src cli examples tests bench -name '*.[ch]' | sort)
+WINDOWS_FILES = %_win32.c tests/support/wine/%
 SANITIZED = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
 COMMA = ,
 
@@ -78,7 +79,7 @@ lint: setup-lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(call configure,lint,-DHAUL_BUILD_TESTS=ON -DHAUL_BUILD_BENCH=ON -DCMAKE_BUILD_TYPE=Debug \
 	  -DHAUL_BUILD_SDL_EXAMPLES=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
-	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	@echo clang-tidy; printf '%s\n' $(filter-out $(WINDOWS_FILES),$(filter %.c,$(C_FILES))) | \
 	  xargs -P $(JOBS) -n 1 clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 
 format: setup-lint
@@ -87,6 +88,8 @@ format: setup-lint
 bench: setup-bench
 	$(call build,bench,-DHAUL_BUILD_BENCH=ON)
 	bench/run build/bench $(CASES)
+
+include cmake/platforms.mk
 
 clean:
 	rm -rf build

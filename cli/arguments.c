@@ -57,6 +57,9 @@ int next_option(arguments *args) {
     }
 
     const char *word = args->argv[optind - 1];
+    /* Not every getopt_long tells a value too many from one too few. */
+    if (found == ':' && strncmp(word, "--", 2) == 0 && strchr(word, '='))
+        refuse_long_option(args, word);
     if (found == ':')
         misuse(args, "%s needs a value", word);
     if (found == '?' && optopt != 0 && optopt != 'h' && optopt < LONG_OPTION)

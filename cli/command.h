@@ -2,6 +2,8 @@
 #ifndef HAUL_CLI_COMMAND_H
 #define HAUL_CLI_COMMAND_H
 
+#include "attributes.h"
+
 #include <getopt.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -48,6 +50,6 @@ uint32_t milliseconds_value(const arguments *args);
 uint64_t size_value(const arguments *args);
 
 /* Says what is wrong and where help is, and exits. `args` is NULL before a command is known. */
-_Noreturn void misuse(const arguments *args, const char *format, ...) __attribute__((format(printf, 2, 3)));
+_Noreturn void misuse(const arguments *args, const char *format, ...) FORMATS(2, 3);
 
 #endif

@@ -1,12 +1,10 @@
 #include "describe.h"
-#include "interruption.h"
 #include "output.h"
 #include "progress_bar.h"
 #include "session.h"
+#include "system.h"
 
 #include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { OPTION_ALL = FIRST_OWN_OPTION, OPTION_TAG, OPTION_RAW, OPTION_JSON, OPTION_WATCH };
 
@@ -64,7 +62,7 @@ static void print_events_until_interrupted(const load_job *job) {
             describe_event(store, &event, job->json);
     say("watching for changes; Ctrl-C stops");
     while (output_is_good() && !is_interrupted()) {
-        nanosleep(&(struct timespec){.tv_nsec = WATCH_INTERVAL_MS * 1000000L}, NULL);
+        pause_for(WATCH_INTERVAL_MS * MILLISECOND);
         haul_update(store, 0);
         while (haul_next_event(store, &event))
             describe_event(store, &event, job->json);
@@ -139,7 +137,7 @@ static void read_options(load_job *job, arguments *args) {
 }
 
 static int run(arguments *args) {
-    load_job job = {.stdout_is_terminal = isatty(STDOUT_FILENO)};
+    load_job job = {.stdout_is_terminal = is_terminal(stdout)};
     read_options(&job, args);
     if (job.reading.options.watch)
         catch_interruptions();

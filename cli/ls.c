@@ -1,8 +1,8 @@
 #include "output.h"
 #include "session.h"
+#include "system.h"
 
 #include <string.h>
-#include <strings.h>
 
 /* A file that is not named as a model may still be one, but finding out means reading it. */
 enum { LARGEST_TO_EXAMINE = 16 << 20 };

@@ -1,10 +1,11 @@
 #include "command.h"
 #include "near_name.h"
 #include "output.h"
+#include "system.h"
+#include "system.h"
 
 #include <haul/haul.h>
 
-#include <signal.h>
 #include <string.h>
 
 static const command *const commands[] = {&locate_command, &cat_command,  &put_command,   &ls_command, &load_command,
@@ -69,7 +70,6 @@ static int run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    /* A limit on file sizes then fails the write, as a full disk does. */
-    (void)signal(SIGXFSZ, SIG_IGN);
+    start_process(&argc, &argv);
     return finish_output(run(argc, argv));
 }

@@ -1,16 +1,10 @@
 #include "operands.h"
 
+#include "system.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static bool exists(const char *path) {
-    struct stat status;
-    return lstat(path, &status) == 0;
-}
 
 static bool has_scheme(const char *text) {
     haul_locator parts;
@@ -28,18 +22,12 @@ static bool from_path(const char *path, char *out, haul_error *error) {
 bool source_locator(const char *source, char *out, haul_error *error) {
     if (has_scheme(source))
         return haul_locator_normalize(source, out, HAUL_LOCATOR_MAX, error);
-    if (source[0] == '/')
-        return from_path(source, out, error);
-    char path[HAUL_LOCATOR_MAX], base[HAUL_LOCATOR_MAX], relative[HAUL_LOCATOR_MAX];
-    if (!getcwd(path, sizeof path)) {
-        error->code = HAUL_ERROR_IO;
-        snprintf(error->message, sizeof error->message, "cannot find the working folder: %s", strerror(errno));
-        return false;
-    }
-    if (strcmp(source, ".") == 0)
+    char path[HAUL_LOCATOR_MAX];
+    if (absolute_path(source, path))
         return from_path(path, out, error);
-    return from_path(path, base, error) && from_path(source, relative, error) &&
-           haul_locator_join(base, relative, out, HAUL_LOCATOR_MAX, error);
+    error->code = HAUL_ERROR_IO;
+    snprintf(error->message, sizeof error->message, "cannot find the working folder: %s", strerror(errno));
+    return false;
 }
 
 /* Whether a relative Locator's ".." steps ever lead above its start. */
@@ -64,14 +52,15 @@ bool path_operand_locator(const char *operand, const char *working_folder, char 
     char locator[HAUL_LOCATOR_MAX];
     if (has_scheme(operand))
         return haul_locator_normalize(operand, out, HAUL_LOCATOR_MAX, NULL);
-    if (exists(operand)) {
+    const char *root = root_of_path(operand);
+    if (path_exists(operand)) {
         /* The file's own name wins over reading "#", "?" and "%" as a Locator's punctuation. */
-        if (!from_path(operand, locator, NULL))
+        if (root ? !source_locator(operand, locator, &(haul_error){0}) : !from_path(operand, locator, NULL))
             return false;
     } else {
         /* "/a" is also a Locator's way to say "a". */
-        bool absolute = operand[0] == '/' && !exists(operand + strspn(operand, "/"));
-        if (!haul_locator_join(absolute ? "file://" : "", operand, locator, sizeof locator, NULL))
+        bool absolute = root && !path_exists(operand + strspn(operand, "/"));
+        if (!haul_locator_join(absolute ? root : "", operand, locator, sizeof locator, NULL))
             return false;
     }
     bool outside = !has_scheme(locator) && climbs_out(locator);

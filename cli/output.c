@@ -53,6 +53,7 @@ void say_list(const char *format, va_list values) {
     printable_text safe;
     progress_bar_clear();
     fprintf(stderr, "haul: %s\n", printable(message, &safe));
+    fflush(stderr);
 }
 
 void say(const char *format, ...) {

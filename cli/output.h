@@ -3,6 +3,8 @@
 #ifndef HAUL_CLI_OUTPUT_H
 #define HAUL_CLI_OUTPUT_H
 
+#include "attributes.h"
+
 #include <haul/locator.h>
 
 #include <jansson.h>
@@ -28,8 +30,8 @@ const char *readable_size(uint64_t bytes, size_text *out);
 const char *plural(size_t count);
 
 /* One line on stderr, after "haul: ". */
-void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void say_list(const char *format, va_list values) __attribute__((format(printf, 1, 0)));
+void say(const char *format, ...) FORMATS(1, 2);
+void say_list(const char *format, va_list values) FORMATS(1, 0);
 
 /* As a library callback. */
 void say_message(void *user, const char *message);
@@ -40,7 +42,7 @@ int say_error(const haul_error *error);
 _Noreturn void out_of_memory(void);
 
 /* Returns `allocated`, or exits if it is NULL. */
-void *need_memory(void *allocated) __attribute__((returns_nonnull));
+void *need_memory(void *allocated) NEVER_NULL;
 
 /* Prints `value` on one line, flushes it and releases it. */
 void print_json_line(json_t *value, size_t flags);

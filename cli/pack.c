@@ -1,7 +1,7 @@
 #include "command.h"
-#include "interruption.h"
 #include "output.h"
 #include "progress_bar.h"
+#include "system.h"
 
 #include <haul/pack.h>
 

@@ -1,9 +1,8 @@
 #include "progress_bar.h"
 
 #include "output.h"
+#include "system.h"
 
-#include <time.h>
-#include <unistd.h>
 
 static const char full_bar[] = "########################";
 enum { BAR_WIDTH = sizeof full_bar - 1, LINE_WIDTH = 60 };
@@ -11,15 +10,9 @@ enum { BAR_WIDTH = sizeof full_bar - 1, LINE_WIDTH = 60 };
 static bool visible;
 static int64_t drawn_at_ms;
 
-static int64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 void progress_bar_show(double fraction, uint64_t bytes_done, uint64_t bytes) {
-    int64_t now = now_ms();
-    if ((visible && now - drawn_at_ms < PROGRESS_BAR_INTERVAL_MS) || !isatty(STDERR_FILENO))
+    int64_t now = steady_time() / MILLISECOND;
+    if ((visible && now - drawn_at_ms < PROGRESS_BAR_INTERVAL_MS) || !is_terminal(stderr))
         return;
     size_text done, total;
     char line[2 * LINE_WIDTH];
@@ -27,6 +20,7 @@ void progress_bar_show(double fraction, uint64_t bytes_done, uint64_t bytes) {
              (int)(fraction * 100), readable_size(bytes_done, &done), readable_size(bytes, &total));
     /* Padding in place of an escape sequence works on any terminal. */
     fprintf(stderr, "\r%-*s", LINE_WIDTH, line);
+    fflush(stderr);
     visible = true;
     drawn_at_ms = now;
 }
@@ -36,5 +30,6 @@ void progress_bar_clear(void) {
     if (!visible)
         return;
     fprintf(stderr, "\r%*s\r", LINE_WIDTH, "");
+    fflush(stderr);
     visible = false;
 }

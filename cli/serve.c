@@ -1,12 +1,9 @@
 #include "command.h"
-#include "interruption.h"
 #include "output.h"
-#include "serve_clock.h"
 #include "serve_request.h"
+#include "system.h"
 
-#include <arpa/inet.h>
-#include <dirent.h>
-#include <signal.h>
+#include <errno.h>
 #include <string.h>
 
 enum { OPTION_HOST = LONG_OPTION, OPTION_PORT, OPTION_ALLOW_HOST, OPTION_CORS, OPTION_LATENCY, OPTION_BANDWIDTH };
@@ -24,10 +21,9 @@ typedef struct endpoint {
 } endpoint;
 
 static const char *host_value(const arguments *args) {
-    struct in_addr address;
     if (strcmp(args->value, "localhost") == 0)
         return LOOPBACK;
-    if (inet_pton(AF_INET, args->value, &address) != 1)
+    if (!is_ip_address(args->value, 4))
         misuse(args, "--host takes one of this machine's IPv4 addresses, or 0.0.0.0 for all, not '%s'", args->value);
     return args->value;
 }
@@ -91,7 +87,7 @@ static void *mark_thread(const struct mg_context *context, int kind) {
 
 /* Sets the port, if the system chose it. */
 static bool start_server(served_site *site, endpoint *where) {
-    char address[INET_ADDRSTRLEN + 8];
+    char address[sizeof "255.255.255.255:65535"];
     snprintf(address, sizeof address, "%s:%d", where->host, where->port);
     /* A connection keeps its thread while it is open, so idle ones are not kept for long. */
     const char *settings[][2] = {{"listening_ports", address},
@@ -130,18 +126,17 @@ static void announce(const served_site *site, const endpoint *where) {
 static int run(arguments *args) {
     /* It outlives this function, as do the server's threads: they only read files, and civetweb takes seconds to stop
      * them, so they end with the process. */
-    static served_site site = {.link.mutex = PTHREAD_MUTEX_INITIALIZER};
+    static served_site site;
+    site.link.mutex = mutex_create();
     endpoint where = {LOOPBACK, DEFAULT_PORT};
     read_options(args, &site, &where);
-    DIR *folder = opendir(site.folder);
-    if (!folder) {
+    if (!can_list(site.folder)) {
         say("cannot serve %s: %s; name a folder of assets, or a packed release", site.folder, strerror(errno));
         return STATUS_FAILED;
     }
-    closedir(folder);
     change_log_open(&site.changes, site.folder);
     catch_interruptions();
-    signal(SIGPIPE, SIG_IGN);
+    ignore_broken_pipes();
     if (!start_server(&site, &where))
         return STATUS_FAILED;
     announce(&site, &where);

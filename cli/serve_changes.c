@@ -1,8 +1,8 @@
 #include "serve_changes.h"
 
 #include "output.h"
-#include "serve_clock.h"
 #include "serve_files.h"
+#include "system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,12 +24,11 @@ static void start_epoch(change_log *log) {
     json_decref(log->places);
     log->places = need_memory(json_object());
     log->file_count = log->memory = 0;
-    log->epoch = read_clock(CLOCK_REALTIME);
+    log->epoch = wall_time();
 }
 
 void change_log_open(change_log *log, const char *folder) {
-    *log = (change_log){.folder = folder};
-    pthread_mutex_init(&log->mutex, NULL);
+    *log = (change_log){.folder = folder, .mutex = mutex_create()};
     start_epoch(log);
 }
 
@@ -61,26 +60,38 @@ static void add(change_log *log, const char *name) {
 }
 
 void change_log_watch(change_log *log, const char *name) {
-    pthread_mutex_lock(&log->mutex);
+    mutex_lock(log->mutex);
     const json_t *place = json_object_get(log->places, name);
     if (place)
-        look_at(log, &log->files[json_integer_value(place)], read_clock(CLOCK_MONOTONIC));
+        look_at(log, &log->files[json_integer_value(place)], steady_time());
     else
         add(log, name);
-    pthread_mutex_unlock(&log->mutex);
+    mutex_unlock(log->mutex);
 }
 
 /* However many games ask, and however many files there are, this takes a small share of one core. */
 static void look_at_all(change_log *log) {
-    int64_t start = read_clock(CLOCK_MONOTONIC);
+    int64_t start = steady_time();
     if (start < log->next_look)
         return;
     for (size_t i = 0; i < log->file_count; i++)
         look_at(log, &log->files[i], start);
-    log->next_look = start + LOOK_EVERY_MS * MILLISECOND + 5 * (read_clock(CLOCK_MONOTONIC) - start);
+    log->next_look = start + LOOK_EVERY_MS * MILLISECOND + 5 * (steady_time() - start);
 }
 
-static void list_changes(const change_log *log, const char *prefix, uint64_t since, FILE *out) {
+typedef struct answer {
+    char *text;
+    size_t size, capacity;
+} answer;
+
+static void add_line(answer *out, const char *start, const char *rest) {
+    size_t size = strlen(start) + strlen(rest) + sizeof "\n";
+    if (out->capacity - out->size < size)
+        out->text = need_memory(realloc(out->text, out->capacity = 2 * out->capacity + size));
+    out->size += (size_t)snprintf(out->text + out->size, size, "%s%s\n", start, rest);
+}
+
+static void list_changes(const change_log *log, const char *prefix, uint64_t since, answer *out) {
     size_t length = strlen(prefix);
     for (const watched_file *file = log->files; file < log->files + log->file_count; file++) {
         if (file->change <= since || strncmp(file->name, prefix, length) != 0)
@@ -90,25 +101,23 @@ static void list_changes(const change_log *log, const char *prefix, uint64_t sin
             continue;
         char spelt[HAUL_LOCATOR_MAX];
         if (haul_locator_escape((haul_span){rest, strlen(rest)}, spelt, sizeof spelt, NULL))
-            fprintf(out, "/%s\n", spelt);
+            add_line(out, "/", spelt);
     }
 }
 
 char *change_log_answer(change_log *log, const char *prefix, const char *token) {
-    char *text, *rest;
-    size_t size;
-    FILE *out = need_memory(open_memstream(&text, &size));
-    pthread_mutex_lock(&log->mutex);
+    char *rest, next_token[40];
+    answer out = {0};
+    mutex_lock(log->mutex);
     bool is_ours = strtoll(token, &rest, 16) == log->epoch && *rest == '-';
     if (is_ours)
         look_at_all(log);
-    fprintf(out, "haul-changes %" PRIx64 "-%" PRIx64 "\n", (uint64_t)log->epoch, log->count);
+    snprintf(next_token, sizeof next_token, "%" PRIx64 "-%" PRIx64, (uint64_t)log->epoch, log->count);
+    add_line(&out, "haul-changes ", next_token);
     if (is_ours && log->file_count)
-        list_changes(log, prefix, strtoull(rest + 1, NULL, 16), out);
+        list_changes(log, prefix, strtoull(rest + 1, NULL, 16), &out);
     else if (!is_ours && *token)
-        fputs("*\n", out);
-    pthread_mutex_unlock(&log->mutex);
-    if (fclose(out) != 0)
-        out_of_memory();
-    return text;
+        add_line(&out, "*", "");
+    mutex_unlock(log->mutex);
+    return out.text;
 }

@@ -2,8 +2,9 @@
 #ifndef HAUL_CLI_SERVE_CHANGES_H
 #define HAUL_CLI_SERVE_CHANGES_H
 
+#include "system.h"
+
 #include <jansson.h>
-#include <pthread.h>
 #include <stdint.h>
 
 #define CHANGES_NAME ".haul-changes"
@@ -11,7 +12,7 @@
 
 typedef struct change_log {
     const char *folder;
-    pthread_mutex_t mutex;
+    mutex *mutex;
     int64_t epoch;  /* tokens of another epoch mean nothing */
     uint64_t count; /* of changes so far */
     int64_t next_look;

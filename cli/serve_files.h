@@ -3,8 +3,10 @@
 #define HAUL_CLI_SERVE_FILES_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-#include <sys/stat.h>
+
+typedef intptr_t served_file;
 
 /* Tells a file's contents apart. All zero for a file that is missing. */
 typedef struct file_version {
@@ -12,7 +14,6 @@ typedef struct file_version {
     int64_t modified, changed;
 } file_version;
 
-file_version version_of(const struct stat *status);
 bool is_same_version(file_version a, file_version b);
 
 /* Decodes a request's path into `name`, which holds HAUL_LOCATOR_MAX. False for a dot-file, "..", and any spelling that
@@ -21,7 +22,11 @@ bool name_of_path(const char *path, char *name);
 
 /* Opens a regular file that lies in the folder, and in no dot-folder, once links are followed. Otherwise returns -1,
  * with `errno` ENOENT for all that is not to be served. */
-int open_served(const char *folder, const char *name, file_version *version);
+served_file open_served(const char *folder, const char *name, file_version *version);
+file_version current_version(served_file file);
+/* Returns how many bytes it read. */
+size_t read_served(served_file file, uint64_t offset, void *out, size_t size);
+void close_served(served_file file);
 
 /* What open_served would give. It is quick while that is still `last`. */
 file_version served_version(const char *folder, const char *name, file_version last);

@@ -1,10 +1,10 @@
 #include "serve_headers.h"
 
-#include <arpa/inet.h>
+#include "system.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define DIGITS "0123456789"
 
@@ -19,9 +19,8 @@ bool is_trusted_host(const char *host, const string_list *names) {
     if (*port && (*port != ':' || port[1 + strspn(port + 1, DIGITS)]))
         return false;
     snprintf(name, sizeof name, "%.*s", (int)length, host);
-    struct in6_addr address;
     bool is_trusted =
-        inet_pton(is_bracketed ? AF_INET6 : AF_INET, name, &address) == 1 || !strcasecmp(name, "localhost");
+        is_ip_address(name, is_bracketed ? 6 : 4) || !strcasecmp(name, "localhost");
     for (size_t i = 0; i < names->count; i++)
         is_trusted |= strcasecmp(name, names->items[i]) == 0;
     return is_trusted;

@@ -1,11 +1,11 @@
 #include "serve_link.h"
 
-#include "serve_clock.h"
+#include "system.h"
+
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* Connections take short turns, and one that wakes a little late does not lose its bytes. */
 enum { TURNS_A_SECOND = 200, GRACE_MS = 5 };
@@ -46,12 +46,12 @@ size_t slow_link_carry(slow_link *link, size_t size) {
         return size;
     double turn = link->bytes_per_second / TURNS_A_SECOND + 1;
     size_t count = (double)size < turn ? size : (size_t)turn;
-    int64_t now = read_clock(CLOCK_MONOTONIC), earliest = now - GRACE_MS * MILLISECOND;
-    pthread_mutex_lock(&link->mutex);
+    int64_t now = steady_time(), earliest = now - GRACE_MS * MILLISECOND;
+    mutex_lock(link->mutex);
     link->busy_until = (link->busy_until > earliest ? link->busy_until : earliest) +
                        (int64_t)((double)count * SECOND / link->bytes_per_second);
     int64_t arrival = link->busy_until;
-    pthread_mutex_unlock(&link->mutex);
+    mutex_unlock(link->mutex);
     pause_for(arrival - now);
     return count;
 }

@@ -2,7 +2,8 @@
 #ifndef HAUL_CLI_SERVE_LINK_H
 #define HAUL_CLI_SERVE_LINK_H
 
-#include <pthread.h>
+#include "system.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,7 +11,7 @@
 typedef struct slow_link {
     int latency_ms;
     double bytes_per_second; /* 0 is no limit */
-    pthread_mutex_t mutex;
+    mutex *mutex;
     int64_t busy_until;
 } slow_link;
 

@@ -1,14 +1,14 @@
 #include "serve_request.h"
 
 #include "output.h"
-#include "serve_clock.h"
 #include "serve_files.h"
 #include "serve_headers.h"
+#include "system.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define METHODS "GET, HEAD, OPTIONS"
 
@@ -39,8 +39,8 @@ static void begin_reply(exchange *self, int status, const char *caching) {
     mg_response_header_start(self->connection, self->status = status);
     /* civetweb would add the date by way of gmtime, which is not for several threads. */
     char date[40];
-    struct tm now;
-    strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&(time_t){time(NULL)}, &now));
+    struct tm now = calendar_time();
+    strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", &now);
     add_header(self, "Date", date);
     add_header(self, "Cache-Control", caching);
     add_header(self, "X-Content-Type-Options", "nosniff");
@@ -73,14 +73,9 @@ static void refuse(exchange *self, int status, const char *why) {
     end_with_text(self, text);
 }
 
-static file_version current_version(int file) {
-    struct stat status;
-    return fstat(file, &status) == 0 ? version_of(&status) : (file_version){0};
-}
-
 /* Two saves within one step of the clock would share a tag, so a new file is read only once that step is over. */
-static file_version settled_version(int file, file_version version) {
-    int64_t age = read_clock(CLOCK_REALTIME) - version.changed;
+static file_version settled_version(served_file file, file_version version) {
+    int64_t age = wall_time() - version.changed;
     if (age < 0 || age >= STAMP_STEP_MS * MILLISECOND)
         return version;
     pause_for(STAMP_STEP_MS * MILLISECOND - age);
@@ -98,12 +93,12 @@ static bool send_block(exchange *self, const char *data, size_t size) {
 }
 
 /* A file that is overwritten meanwhile is cut short, so that nobody takes a mix of two versions for a whole. */
-static void send_body(exchange *self, int file, file_version version, uint64_t start, uint64_t end) {
+static void send_body(exchange *self, served_file file, file_version version, uint64_t start, uint64_t end) {
     char *block = need_memory(malloc(BLOCK));
     const char *fault = NULL;
     for (uint64_t at = start; !fault && at < end; at += BLOCK) {
         size_t size = end - at < BLOCK ? (size_t)(end - at) : BLOCK;
-        bool is_read = pread(file, block, size, (off_t)at) == (ssize_t)size;
+        bool is_read = read_served(file, at, block, size) == size;
         file_version now = current_version(file);
         if (now.size != version.size || now.modified != version.modified)
             fault = "cut short, since the file changed";
@@ -119,7 +114,7 @@ static void send_body(exchange *self, int file, file_version version, uint64_t s
     }
 }
 
-static void send_file(exchange *self, const char *name, int file, file_version version, bool never_changes) {
+static void send_file(exchange *self, const char *name, served_file file, file_version version, bool never_changes) {
     char tag[80], part[80];
     snprintf(tag, sizeof tag, "\"%" PRIx64 "-%" PRIx64 "-%" PRIx64 "\"", version.size,
              (uint64_t)version.modified ^ version.identity, (uint64_t)version.changed);
@@ -171,10 +166,10 @@ static void answer_get(exchange *self, const char *path) {
     if (!never_changes)
         change_log_watch(&site->changes, name);
     file_version version;
-    int file = open_served(site->folder, name, &version);
+    served_file file = open_served(site->folder, name, &version);
     if (file >= 0) {
         send_file(self, name, file, settled_version(file, version), never_changes);
-        close(file);
+        close_served(file);
     } else if (errno == EACCES) {
         refuse(self, 403, "the server may not read it");
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO) {

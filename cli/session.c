@@ -2,10 +2,10 @@
 
 #include "operands.h"
 #include "output.h"
+#include "system.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MOST_RETRIES = 100 };
 
@@ -41,7 +41,8 @@ static void add_preferences(session *self, const arguments *args) {
         size_t length = strcspn(next, ",");
         if (length == 0)
             misuse(args, "--prefer takes names with commas between them, such as fr,2x");
-        char *name = need_memory(strndup(next, length));
+        char *name = need_memory(strdup(next));
+        name[length] = '\0';
         string_list_add(&self->preferences, name);
         free(name);
         next += length;
@@ -130,7 +131,7 @@ bool session_take_operands(session *self, const arguments *args, haul_error *err
 /* A URL's query and a file's own name may hold "=" too. */
 static bool mount(session *self, char *text, haul_error *error) {
     char *mark = text + strcspn(text, "=:");
-    if (*mark != '=' || access(text, F_OK) == 0)
+    if (*mark != '=' || path_exists(text))
         return haul_mount(self->store, text, NULL, error);
     *mark = '\0';
     return haul_mount(self->store, mark + 1, &(haul_mount_options){.prefix = text}, error);

@@ -1,6 +1,7 @@
 #include "string_list.h"
 
 #include "output.h"
+#include "system.h"
 
 #include <stdlib.h>
 #include <string.h>

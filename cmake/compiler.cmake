@@ -13,8 +13,11 @@ if(MSVC)
   add_compile_options(/W3 /utf-8 $<$<BOOL:${HAUL_WERROR}>:/WX> $<$<COMPILE_LANG_AND_ID:C,MSVC>:/experimental:c11atomics>)
   add_compile_definitions(_CRT_SECURE_NO_WARNINGS)
 else()
-  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${HAUL_WERROR}>:-Werror>
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla $<$<BOOL:${HAUL_WERROR}>:-Werror>
                       $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes> $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>)
+endif()
+if(MINGW)
+  add_compile_options(-Wno-float-conversion) # its own isnan and isfinite trip this
 endif()
 if(HAUL_SANITIZE)
   add_compile_options(-fsanitize=${HAUL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

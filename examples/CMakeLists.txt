@@ -1,6 +1,7 @@
 foreach(example load_level load_model sprite_sheet)
   add_executable(${example} ${example}.c)
-  target_link_libraries(${example} PRIVATE haul::haul)
+  target_link_libraries(${example} PRIVATE haul::haul haul_utf8)
+  haul_make_runnable(${example})
 endforeach()
 
 # The README's first block of C is a whole program. Building and running it keeps the README true.
@@ -13,11 +14,12 @@ endif()
 set(program "${CMAKE_MATCH_1}")
 file(CONFIGURE OUTPUT readme_example.c CONTENT "@program@" @ONLY)
 add_executable(readme_example ${CMAKE_CURRENT_BINARY_DIR}/readme_example.c)
-target_link_libraries(readme_example PRIVATE haul::haul)
+target_link_libraries(readme_example PRIVATE haul::haul haul_utf8)
+haul_make_runnable(readme_example)
 
 if(HAUL_BUILD_TESTS)
   add_test(NAME examples
-           COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-examples ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/sample)
+           COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-examples ${HAUL_RUNNABLE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/sample)
   set_tests_properties(examples PROPERTIES TIMEOUT 300)
 endif()
 

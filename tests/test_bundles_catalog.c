@@ -3,8 +3,6 @@
 
 #include <haul/pack.h>
 
-#include <dirent.h>
-
 static const haul_error *catalog_error(rig *r, const char *text) {
     haul_error *error = scratch_alloc(r->s, sizeof *error);
     rig_write(r, "a", "a");
@@ -175,38 +173,30 @@ static void downloaded_bundles_are_kept_within_the_budget(void **state) {
     assert_int_equal(first->reads, 2);
 }
 
-static int open_descriptors(void) {
-    DIR *folder = opendir("/dev/fd");
-    require(folder);
-    int count = 0;
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count;
-}
-
 static void many_bundles_keep_to_max_open_files(void **state) {
     enum { BUNDLES = 40, LIMIT = 3 };
     rig *r = *state;
     haul_store *store = rig_open(r, r->local, &(haul_options){.max_open_files = LIMIT});
-    int before = open_descriptors();
+    for (int i = 0; i < BUNDLES; i++)
+        rig_tar(r, scratch_format(r->s, "%d.tar", i),
+                LIST(scratch_format(r->s, "%d", i), scratch_format(r->s, "%d", i)));
+    int before = open_file_count();
     for (int i = 0; i < BUNDLES; i++) {
         const char *name = scratch_format(r->s, "%d", i);
         const char *bundle = scratch_format(r->s, "%d.tar", i);
-        rig_tar(r, bundle, LIST(name, name));
         assert_true(haul_add_bundle(store, bundle, &(haul_bundle_options){.assets = LIST(name)}, NULL));
     }
     haul_asset assets[BUNDLES];
     for (int i = 0; i < BUNDLES; i++) {
         const char *name = scratch_format(r->s, "%d", i);
         assert_string_equal(rig_read(r, name).data, name);
-        assert_in_range(open_descriptors(), 0, before + LIMIT);
+        assert_in_range(open_file_count(), 0, before + LIMIT);
     }
     for (int i = 0; i < BUNDLES; i++)
         assets[i] = rig_load_bytes(r, scratch_format(r->s, "%d", i));
     for (int i = 0; i < BUNDLES; i++)
         assert_string_equal(rig_bytes(r, assets[i]).data, scratch_format(r->s, "%d", i));
-    assert_in_range(open_descriptors(), 0, before + LIMIT);
+    assert_in_range(open_file_count(), 0, before + LIMIT);
 }
 
 int main(void) {

@@ -7,7 +7,6 @@
 
 #include <haul/pack.h>
 
-#include <glob.h>
 #include <string.h>
 
 enum { FILES = 5 };
@@ -32,11 +31,9 @@ static const char *pack(rig *r, const char *name, bool store) {
 }
 
 static const char *only_match(rig *r, const char *pattern) {
-    glob_t found;
-    require(glob(scratch_path(r->s, "local/%s", pattern), 0, NULL, &found) == 0 && found.gl_pathc == 1);
-    const char *path = scratch_format(r->s, "%s", found.gl_pathv[0]);
-    globfree(&found);
-    return path;
+    blob found = process_must(r->s, ARGV("find", "local", "-path", scratch_format(r->s, "local/%s", pattern)), NULL).out;
+    require(found.size && strchr(found.data, '\n') == found.data + found.size - 1);
+    return scratch_path(r->s, "%.*s", (int)found.size - 1, found.data);
 }
 
 static void write_flipped(rig *r, const char *path, blob original, size_t at) {

@@ -103,7 +103,7 @@ static void *count_large_blocks(void *user, size_t size, size_t align) {
 
 static void free_block(void *user, void *block, size_t size) {
     (void)user, (void)size;
-    free(block);
+    aligned_free(block);
 }
 
 static void a_stream_past_the_budget_reuses_its_blocks(void **state) {

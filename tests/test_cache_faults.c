@@ -131,6 +131,7 @@ static void expect_output(process_result result, blob expected) {
 static void a_full_disk_costs_a_download(void **state) {
     site *t = *state;
     blob bytes = site_put(t, "a.bin", scratch_random(t->s, 1, LARGE));
+    skip_on_windows_for_lack_of("limits on a process's files");
     /* The limit is on files, so the output goes through a pipe. */
     const char *script = "(ulimit -f 400; exec \"$0\" cat --cache cache \"$1\") | cat";
     process_result full = process_run(t->s, ARGV("sh", "-c", script, haul_command(), site_url(t, "a.bin")), NULL);

@@ -5,11 +5,12 @@
 
 #include <haul/protocol.h>
 
+#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { PIECE = 64 * 1024, LIMIT = 20 * PIECE };
@@ -104,7 +105,10 @@ static void the_folder_is_private_tagged_and_made_on_demand(void **state) {
         put(cache, "a");
         assert_contains(scratch_read(s, "cache/haul-1/CACHEDIR.TAG").data,
                         "Signature: 8a477f597d28d172789f06886806bc55");
-        assert_string_equal(process_must(s, ARGV("find", "cache/haul-1", "-perm", "/077"), NULL).out.data, "");
+        /* Wine passes no rights down to what the folder holds, and gives the user's to the group too. */
+        const char *depth = ON_WINDOWS ? "0" : "9", *others = ON_WINDOWS ? "/007" : "/077";
+        assert_string_equal(
+            process_must(s, ARGV("find", "cache/haul-1", "-maxdepth", depth, "-perm", others), NULL).out.data, "");
         scratch_remove(s, "cache");
     }
 }
@@ -204,31 +208,35 @@ static void what_is_open_or_pinned_is_spared(void **state) {
     assert_false(has_segment(s, cache, second));
 }
 
+/* Leaves its draft's name in the file that the second argument names. */
+static int hold_and_draft(const char *const *arguments) {
+    haul__cache *cache = haul__cache_open(&allocator, arguments[0], LIMIT, NULL);
+    haul__cache_name draft = {.kind = HAUL__CACHE_DRAFT};
+    haul__hold hold;
+    haul__os_file file;
+    FILE *note = fopen(arguments[1], "wb");
+    if (cache && haul__hold_take(cache, &origin, &hold, NULL) &&
+        haul__cache_create(cache, &origin, &draft, &file, NULL))
+        fwrite(&draft, sizeof draft, 1, note);
+    fclose(note);
+    return poll(NULL, 0, 60000);
+}
+
 static void a_hold_and_a_draft_last_as_long_as_their_process(void **state) {
     scratch *s = *state;
     haul__cache *cache = open_cache(s);
     haul__hash counted_on = add_segment(cache);
-    int ready[2];
-    require(pipe(ready) == 0);
-    haul__cache_name draft = {.kind = HAUL__CACHE_DRAFT};
-    pid_t child = fork();
-    require(child >= 0);
-    if (!child) {
-        haul__hold hold;
-        haul__os_file file;
-        if (haul__hold_take(cache, &origin, &hold, NULL) && haul__cache_create(cache, &origin, &draft, &file, NULL) &&
-            write(ready[1], &draft, sizeof draft) == sizeof draft)
-            sleep(60);
-        _exit(1);
+    haul__cache_name draft;
+    process *child = process_call(s, hold_and_draft, ARGV(scratch_path(s, "cache"), scratch_write_text(s, "note", "")));
+    while (scratch_read(s, "note").size < sizeof draft) {
+        require(process_is_running(child));
+        poll(NULL, 0, 5);
     }
-    close(ready[1]);
-    assert_int_equal(read(ready[0], &draft, sizeof draft), sizeof draft);
-    close(ready[0]);
+    memcpy(&draft, scratch_read(s, "note").data, sizeof draft);
     const char *draft_path = path_of(s, cache, draft.id, HAUL__CACHE_DRAFT);
     flood(s, cache);
     bool were_spared = has_segment(s, cache, counted_on) && scratch_exists(s, draft_path);
-    kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
+    process_stop(child, SIGKILL);
     assert_true(were_spared);
     flood(s, cache);
     assert_false(has_segment(s, cache, counted_on) || scratch_exists(s, draft_path));
@@ -308,8 +316,10 @@ static void a_temporary_file_has_no_name(void **state) {
         assert_true(haul__os_write_at(file, 100000, "far", 3, "it", NULL));
         assert_true(haul__os_read_at(file, 100000, text, &(size_t){3}, NULL));
         assert_string_equal(text, "far");
-        assert_string_equal(process_must(s, ARGV("ls", "-A", folder), NULL).out.data, "");
+        /* On Windows it has one while it is open, under which nobody can open it. */
+        assert_true(ON_WINDOWS || !process_must(s, ARGV("ls", "-A", folder), NULL).out.size);
         haul__os_close(file);
+        assert_string_equal(process_must(s, ARGV("ls", "-A", folder), NULL).out.data, "");
     }
 }
 

@@ -5,12 +5,22 @@
 #include "support/check.h"
 #include "support/process.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Runs haul in the scratch's folder and checks its exit status. */
 #define HAUL(s, status, ...) expect_exit(s, status, ARGV(haul_command(), __VA_ARGS__), NULL)
 #define HAUL_WITH(s, options, status, ...) expect_exit(s, status, ARGV(haul_command(), __VA_ARGS__), options)
+
+/* Windows passes arguments as text, so none holds a byte that is not UTF-8. */
+#ifdef _WIN32
+#define NOT_TEXT "\x7f"
+#define NOT_TEXT_SHOWN "%7F"
+#else
+#define NOT_TEXT "\xff"
+#define NOT_TEXT_SHOWN "%FF"
+#endif
 
 static inline const char *haul_command(void) {
     const char *command = getenv("HAUL_COMMAND");
@@ -37,6 +47,18 @@ static inline size_t count_occurrences(const char *text, const char *part) {
     for (; *text; text++)
         count += *text == *part && strncmp(text, part, length) == 0;
     return count;
+}
+
+/* Returns the file's text once it holds `part`. */
+static inline const char *await_text(scratch *s, const char *name, const char *part) {
+    for (int waited_ms = 0;; waited_ms += 5) {
+        const char *text = scratch_exists(s, name) ? scratch_read(s, name).data : "";
+        if (strstr(text, part))
+            return text;
+        if (waited_ms > 30000)
+            assert_contains(text, part);
+        poll(NULL, 0, 5);
+    }
 }
 
 /* The folder "game": three files, of which "shared.bin" is in the bundles "small" and "large". */

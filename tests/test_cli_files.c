@@ -52,7 +52,7 @@ static void standard_streams_are_externals(void **state) {
 
 static void lost_output_is_a_failure(void **state) {
     scratch *s = *state;
-    if (access("/dev/full", W_OK) != 0)
+    if (process_run(s, ARGV("test", "-w", "/dev/full"), NULL).status != 0)
         skip();
     write_game(s);
     static const char *const cases[][3] = {
@@ -77,7 +77,7 @@ static void os_paths_are_operands_without_from(void **state) {
         {outside, "outside"},
         {"../c#/out side.txt", "outside"},
         {"d/../../c%23/out%20side.txt", "outside"},
-        {scratch_format(s, "file://%s/c%%23/out side.txt", scratch_root(s)), "outside"},
+        {scratch_locator(s, "c%23/out side.txt"), "outside"},
         {inside, "inside"},
         {"../work/d/a", "inside"},
         {"./d//a", "inside"},
@@ -91,7 +91,7 @@ static void os_paths_are_operands_without_from(void **state) {
         assert_string_equal(HAUL_WITH(s, &work, 0, "cat", cases[i][0]).out.data, cases[i][1]);
 
     const char *listed = HAUL_WITH(s, &work, 0, "ls", "../c#").out.data;
-    assert_string_equal(listed, scratch_format(s, "file://%s/c%%23/out side.txt\n", scratch_root(s)));
+    assert_string_equal(listed, scratch_locator(s, "c%23/out side.txt\n"));
     assert_contains(HAUL_WITH(s, &work, 0, "ls", "..").out.data, "c%23/out side.txt\n");
     assert_string_equal(HAUL_WITH(s, &work, 0, "ls", ".").out.data, "F%23.ogg\na b\na%2520b\nd/a\n");
 }
@@ -107,7 +107,7 @@ static void from_confines_relative_operands(void **state) {
 
     assert_string_equal(HAUL(s, 0, "cat", "--from", "game", "--allow", "other", "--allow", "private", "link").out.data,
                         "secret");
-    assert_string_equal(HAUL(s, 0, "cat", "--from", "game", scratch_format(s, "file://%s", secret)).out.data, "secret");
+    assert_string_equal(HAUL(s, 0, "cat", "--from", "game", scratch_locator(s, secret)).out.data, "secret");
 }
 
 static void a_missing_source_is_named(void **state) {
@@ -182,6 +182,8 @@ static void awkward_names_list_as_text_and_load(void **state) {
     };
     const char *expected = "";
     for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!host_allows_name(names[i][0]))
+            continue;
         scratch_write_text(s, scratch_format(s, "c#/%s", names[i][0]), names[i][0]);
         expected = scratch_format(s, "%s%s\n", expected, names[i][1]);
     }
@@ -194,12 +196,14 @@ static void awkward_names_list_as_text_and_load(void **state) {
         char *listed = HAUL(s, 0, "ls", "--from", sources[i]).out.data;
         assert_int_equal(strlen(listed), strlen(expected));
         for (size_t n = 0; n < COUNT_OF(names); n++) {
+            if (!host_allows_name(names[n][0]))
+                continue;
             assert_contains(listed, scratch_format(s, "%s\n", names[n][1]));
             assert_string_equal(HAUL(s, 0, "cat", "--from", sources[i], "--", names[n][1]).out.data, names[n][0]);
         }
         assert_string_equal(HAUL(s, 0, "cat", "--from", sources[i], "a%20b.png").out.data, "a b.png");
         const char *loaded = HAUL(s, 0, "load", "--from", sources[i], "--all", "--raw").out.data;
-        assert_int_equal(count_occurrences(loaded, "\n"), COUNT_OF(names));
+        assert_int_equal(count_occurrences(loaded, "\n"), count_occurrences(expected, "\n"));
         assert_null(strpbrk(loaded, "\x1b\a\xe9"));
     }
 }
@@ -207,7 +211,7 @@ static void awkward_names_list_as_text_and_load(void **state) {
 static void pack_reports_on_stderr(void **state) {
     scratch *s = *state;
     write_game(s);
-    scratch_write_text(s, "game/.hidden\x1b[2J", "x");
+    scratch_write_text(s, ON_WINDOWS ? "game/.hidden" : "game/.hidden\x1b[2J", "x");
     process_result result = HAUL(s, 0, "pack", "game", "-o", "dist");
     assert_string_equal(result.out.data, "");
     assert_contains(result.err.data, ".hidden");

@@ -10,7 +10,7 @@
 
 enum { HANG_GUARD_MS = 60000 };
 
-/* A terminal or a named pipe, held open at both ends so that neither side sees the other come and go. */
+/* A terminal, held open at both ends so that neither side sees the other come and go. */
 typedef struct channel {
     const char *path;
     int ours, theirs;
@@ -38,12 +38,6 @@ static channel *open_terminal(scratch *s) {
     int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     require(master >= 0 && grantpt(master) == 0 && unlockpt(master) == 0);
     return hold_channel(s, master, ptsname(master));
-}
-
-static channel *open_pipe(scratch *s, const char *name) {
-    const char *path = scratch_path(s, "%s", name);
-    require(mkfifo(path, 0600) == 0);
-    return hold_channel(s, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), path);
 }
 
 static const char *read_until(channel *link, const char *awaited) {
@@ -82,16 +76,15 @@ static void a_file_gets_no_bar(void **state) {
 static void a_json_line_arrives_while_others_load(void **state) {
     scratch *s = *state;
     scratch_write_text(s, "a.txt", "a");
-    channel *input = open_pipe(s, "in"), *output = open_pipe(s, "out");
-    process *child = process_start(
-        s, ARGV("sh", "-c", "exec \"$@\" <in >out", "sh", haul_command(), "load", "--json", "stdio://in", "a.txt"),
-        NULL);
-    assert_contains(read_until(output, "\n"), "\"a.txt\"");
+    scratch_write_text(s, "hold", "");
+    const char *script = "while [ -e hold ]; do sleep 0.02; done | \"$@\" >out";
+    process *child =
+        process_start(s, ARGV("sh", "-c", script, "sh", haul_command(), "load", "--json", "stdio://in", "a.txt"), NULL);
+    assert_contains(await_text(s, "out", "\n"), "\"a.txt\"");
     assert_true(process_is_running(child));
 
-    close(input->theirs);
-    input->theirs = -1;
-    read_until(output, "stdio://in");
+    scratch_remove(s, "hold");
+    await_text(s, "out", "stdio://in");
     check_exit(process_wait(child), 0);
 }
 
@@ -117,7 +110,7 @@ static void a_signal_cancels_a_pack_cleanly(void **state) {
     }
 }
 
-/* Its stdout and stderr both go to the pipe "out". */
+/* Its stdout and stderr both go to the file "out". */
 #define START_WATCHING(s, ...)                                                                                         \
     process_start(s,                                                                                                   \
                   ARGV("sh", "-c", "exec \"$@\" >out 2>&1", "sh", haul_command(), "load", "--watch", "--from", "game", \
@@ -132,17 +125,16 @@ static void save(scratch *s, const char *name, const char *text) {
 static void watch_prints_events_until_a_signal(void **state) {
     scratch *s = *state;
     scratch_write_text(s, "game/a.json", "1");
-    channel *output = open_pipe(s, "out");
     signal(SIGINT, SIG_DFL);
     process *child = START_WATCHING(s, "a.json", "later.txt");
-    assert_contains(read_until(output, "watching"), "1 of 2 assets failed");
-    assert_lacks(output->received, "ready  ");
+    assert_contains(await_text(s, "out", "watching"), "1 of 2 assets failed");
+    assert_lacks(scratch_read(s, "out").data, "ready  ");
     save(s, "game/a.json", "2");
-    read_until(output, "modified  a.json\n");
+    await_text(s, "out", "modified  a.json\n");
     save(s, "game/a.json", "[\n?");
-    assert_contains(read_until(output, "line 2"), "failed  a.json\n");
+    assert_contains(await_text(s, "out", "line 2"), "failed  a.json\n");
     save(s, "game/later.txt", "here");
-    read_until(output, "ready  later.txt\n");
+    await_text(s, "out", "ready  later.txt\n");
     check_exit(process_stop(child, SIGINT), 0);
 }
 
@@ -150,11 +142,10 @@ static void watch_prints_json_lines(void **state) {
     scratch *s = *state;
     scratch_write_text(s, "game/a.txt", "a");
     scratch_write_text(s, "game/haul.json", "{\"aliases\": {\"title\": \"a.txt\"}}");
-    channel *output = open_pipe(s, "out");
     process *child = START_WATCHING(s, "--json", "--threads", "0", "title");
-    read_until(output, "watching");
+    await_text(s, "out", "watching");
     save(s, "game/a.txt", "longer");
-    read_until(output, "{\"event\":\"modified\",\"locator\":\"title\",\"target\":\"a.txt\",\"state\":\"ready\","
+    await_text(s, "out", "{\"event\":\"modified\",\"locator\":\"title\",\"target\":\"a.txt\",\"state\":\"ready\","
                        "\"type\":\"text\",\"bundle\":null,\"info\":{\"size\":6},\"error\":null}\n");
     check_exit(process_stop(child, SIGTERM), 0);
 }

@@ -56,9 +56,11 @@ static void a_failure_does_not_stop_the_others(void **state) {
     write_game(s);
     scratch_write_text(s, "game/latin.txt", "caf\xe9");
     process_result result =
-        HAUL(s, 1, "load", "--from", "game", "--json", "absent", "latin.txt", "../up", "a\nb\xff", "shared.bin");
-    static const char *const codes[][2] = {
-        {"absent", "not_found"}, {"latin.txt", "decode"}, {"../up", "not_allowed"}, {"a%0Ab%FF", "locator"}};
+        HAUL(s, 1, "load", "--from", "game", "--json", "absent", "latin.txt", "../up", "a\nb" NOT_TEXT, "shared.bin");
+    static const char *const codes[][2] = {{"absent", "not_found"},
+                                           {"latin.txt", "decode"},
+                                           {"../up", "not_allowed"},
+                                           {"a%0Ab" NOT_TEXT_SHOWN, "locator"}};
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         json_t *line = line_for(s, result.out, codes[i][0]);
         assert_string_equal(text_at(line, "state"), "failed");
@@ -124,7 +126,7 @@ static void a_fallback_is_reported(void **state) {
 
 static void many_operands_are_each_reported(void **state) {
     scratch *s = *state;
-    enum { FILES = 500, OPERANDS = 20000 };
+    enum { FILES = 500, OPERANDS = ON_WINDOWS ? 5000 : 20000 }; /* Windows takes 32,767 letters */
     const char **argv = scratch_alloc(s, (OPERANDS + 4) * sizeof *argv);
     argv[0] = haul_command();
     argv[1] = "load";

@@ -79,7 +79,7 @@ static void misuse_exits_with_2_and_says_why(void **state) {
 
 static void misuse_repeats_no_secret_and_no_control_character(void **state) {
     assert_lacks(HAUL(*state, 2, "cat", "--heder=Authorization: secret", "a").err.data, "secret");
-    assert_contains(HAUL(*state, 2, "a\x1b[2J\nb\xff").err.data, "'a%1B[2J%0Ab%FF'");
+    assert_contains(HAUL(*state, 2, "a\x1b[2J\nb" NOT_TEXT).err.data, "'a%1B[2J%0Ab" NOT_TEXT_SHOWN "'");
 }
 
 static void locate_joins_and_resolves(void **state) {
@@ -98,9 +98,11 @@ static void locate_joins_and_resolves(void **state) {
 static void locate_json_gives_the_parts(void **state) {
     scratch *s = *state;
     assert_string_equal(HAUL(s, 0, "locate", "--json", "file:///m/F%23 1.ogg?loop=1#intro").out.data,
-                        "{\"locator\":\"file:///m/F%23 1.ogg?loop=1#intro\",\"scheme\":\"file\","
-                        "\"path\":\"/m/F%23 1.ogg\",\"instructor\":\"loop=1\",\"fragment\":\"intro\","
-                        "\"url\":\"file:///m/F%23%201.ogg?loop=1#intro\",\"os_path\":\"/m/F# 1.ogg\"}\n");
+                        scratch_format(s, "%s%s\"}\n",
+                                       "{\"locator\":\"file:///m/F%23 1.ogg?loop=1#intro\",\"scheme\":\"file\","
+                                       "\"path\":\"/m/F%23 1.ogg\",\"instructor\":\"loop=1\",\"fragment\":\"intro\","
+                                       "\"url\":\"file:///m/F%23%201.ogg?loop=1#intro\",\"os_path\":\"",
+                                       ON_WINDOWS ? "\\\\m\\\\F# 1.ogg" : "/m/F# 1.ogg"));
     assert_contains(HAUL(s, 0, "locate", "--json", "http://h/a").out.data, "\"os_path\":null");
     assert_contains(HAUL(s, 0, "locate", "--json", "#a").out.data, "\"scheme\":null,\"path\":\"\"");
     assert_contains(HAUL(s, 0, "locate", "--json", "a%1B").out.data, "\"os_path\":\"a\\u001B\"");

@@ -52,7 +52,7 @@ static void a_folder_is_read_described_and_listed(void **state) {
 static void what_is_absent_or_no_file_is_an_error(void **state) {
     rig *r = *state;
     rig_write(r, "d/a", "a");
-    require(mkfifo(scratch_path(r->s, "local/pipe"), 0600) == 0);
+    require(ON_WINDOWS || mkfifo(scratch_path(r->s, "local/pipe"), 0600) == 0);
     haul_store *store = rig_open(r, r->local, NULL);
     haul_error error;
     haul_info info;
@@ -60,7 +60,8 @@ static void what_is_absent_or_no_file_is_an_error(void **state) {
     assert_code(rig_read_error(r, "absent"), HAUL_ERROR_NOT_FOUND);
     assert_code(rig_read_error(r, "d/a/below"), HAUL_ERROR_NOT_FOUND);
     assert_contains(rig_read_error(r, "d")->message, "folder");
-    assert_contains(rig_read_error(r, "pipe")->message, "pipe");
+    if (!ON_WINDOWS)
+        assert_contains(rig_read_error(r, "pipe")->message, "pipe");
     assert_false(haul_stat(store, "absent", &info, &error));
     assert_code(&error, HAUL_ERROR_NOT_FOUND);
     assert_false(haul_list(store, "absent", &listing, &error));
@@ -103,7 +104,7 @@ static void allowed_files_are_written_and_removed(void **state) {
     rig *r = *state;
     const char *out = scratch_mkdir(r->s, "out");
     rig_open(r, r->local, &(haul_options){.allow = LIST(out)});
-    expect_a_life_cycle(r, scratch_format(r->s, "file://%s/", out));
+    expect_a_life_cycle(r, scratch_format(r->s, "%s/", scratch_locator(r->s, out)));
     assert_true(scratch_exists(r->s, "out/slots/two"));
 }
 

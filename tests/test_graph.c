@@ -215,7 +215,7 @@ static void a_reference_cannot_leave_the_tree(void **state) {
     rig *r = *state;
     scratch_write_text(r->s, "outside.node", "outside");
     rig_write(r, "a.node", "dep:../outside.node");
-    rig_write(r, "b.node", scratch_format(r->s, "bytes:file://%s/outside.node", scratch_root(r->s)));
+    rig_write(r, "b.node", scratch_format(r->s, "bytes:%s", scratch_locator(r->s, "outside.node")));
     node_open(r, r->local, NULL);
     assert_code(rig_failed(r, load(r, "a.node")), HAUL_ERROR_NOT_ALLOWED);
     assert_code(rig_failed(r, load(r, "b.node")), HAUL_ERROR_NOT_ALLOWED);

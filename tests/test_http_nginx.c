@@ -16,6 +16,7 @@ static void http2_carries_everything_on_one_connection(void **state) {
     expect_level(t, &files, level_load(t, &files, NULL));
     nginx_traffic traffic = nginx_stop(&peer);
     assert_int_equal(traffic.requests, FILES + 1);
+    skip_on_windows_for_lack_of("HTTP/2 in this libcurl");
     assert_int_equal(traffic.http2_requests, FILES + 1);
     assert_int_equal(traffic.connections, 1);
 }
@@ -122,7 +123,7 @@ static void a_release_takes_one_request_for_each_bundle(void **state) {
         expect_level(t, &files, group);
     }
     nginx_traffic traffic = nginx_stop(&peer);
-    assert_int_equal(traffic.http2_requests, bundles + 2);
+    assert_int_equal(ON_WINDOWS ? traffic.requests : traffic.http2_requests, bundles + 2);
     assert_int_equal(traffic.requests, 2 * (bundles + 2));
 }
 

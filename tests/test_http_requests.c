@@ -32,6 +32,8 @@ static void awkward_names_arrive(void **state) {
     };
     site_open(t, site_url(t, "c%23"), NULL);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!host_allows_name(names[i].file))
+            continue;
         blob bytes = site_put_text(t, names[i].file, names[i].file);
         expect_read(t, names[i].locator, bytes);
         assert_string_equal(last_target(t), names[i].target);
@@ -165,7 +167,7 @@ static void redirects_stay_on_http(void **state) {
     site *t = *state;
     server *other = server_start(t->s, "www");
     const char *path = scratch_write_text(t->s, "private.bin", "private");
-    server_script(t->web, "file.bin", redirect_to(t, scratch_format(t->s, "file://%s", path)));
+    server_script(t->web, "file.bin", redirect_to(t, scratch_locator(t->s, path)));
     server_script(t->web, "ftp.bin",
                   redirect_to(t, scratch_format(t->s, "ftp%s/a", server_url(other) + strlen("http"))));
     site_open(t, NULL, NULL);

@@ -34,7 +34,7 @@ static void expect_suite(rig *r, const char *source, bool is_bundled) {
         assert_int_equal(haul_origin_of(store, asset).bundle != NULL, is_bundled);
         const char *path =
             scratch_write(r->s, scratch_format(r->s, "pixels/%s", name), image->pixels, image->levels[0].size);
-        sums = scratch_format(r->s, "%s%s  %s\n", sums, *rounded == '-' ? high_byte : rounded, path);
+        sums = scratch_format(r->s, "%s%s  %s\n", sums, *rounded == '-' ? high_byte : rounded, host_path(path));
     }
     assert_int_equal(count, SUITE_SIZE);
     process_result check = process_run(r->s, ARGV("sha256sum", "--check", "--quiet", "--strict"),

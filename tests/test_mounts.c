@@ -273,7 +273,7 @@ static void a_mod_cannot_reach_outside_the_game(void **state) {
     char *secret = write_text(r, "secret/key.txt", "secret");
     write_text(
         r, "mod/haul.json",
-        scratch_format(r->s, "{\"aliases\": {\"up\": \"../secret/key.txt\", \"absolute\": \"file://%s\"}}", secret));
+        scratch_format(r->s, "{\"aliases\": {\"up\": \"../secret/key.txt\", \"absolute\": \"%s\"}}", scratch_locator(r->s, secret)));
     assert_int_equal(symlink(secret, scratch_path(r->s, "mod/link.txt")), 0);
     assert_int_equal(symlink("../secret", scratch_path(r->s, "mod/door")), 0);
     assert_int_equal(symlink("../local/base.txt", scratch_path(r->s, "mod/inside.txt")), 0);

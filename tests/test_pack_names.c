@@ -10,6 +10,8 @@ static void names_that_would_collide_are_refused_and_both_named(void **state) {
         {"a.png", "A.PNG"},  {TYPED, STORED},         {"a", "a."},      {"a", "a . "},          {"Art/a", "art/a"},
         {"art/a", "art./A"}, {"data", "Data/deep/a"}, {"d/E/a", "d/e"}, {"ma\u00DFe", "MASSE"}, {"a/b", "a\\b"}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        if (!host_allows_name(pairs[i][1]))
+            continue;
         write_named_files(s, ARGV(pairs[i][0], pairs[i][1], "Between", "other"));
         for (const char *const *output = ARGV("out", "one.tar"); *output; output++) {
             haul_error error = try_pack(s, "in", *output, NULL);

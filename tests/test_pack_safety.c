@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static const char *const outputs[] = {"out/release", "out/one.tar", "out/one.tar.zst"};
@@ -83,20 +82,19 @@ static void progress_covers_the_loose_files(void **state) {
     assert_false(scratch_exists(s, "out/haul.json"));
 }
 
+static int pack_and_die(const char *const *arguments) {
+    interruption plan = {.calls_left = (int)strtol(arguments[2], NULL, 10), .kill = true};
+    haul_pack_options options = interrupted_by(&plan);
+    return haul_pack(arguments[0], arguments[1], &options, NULL, NULL) ? 0 : 1;
+}
+
 /* Returns whether the kill came before the end. */
 static bool pack_until_killed(scratch *s, const char *output, int calls) {
-    const char *folder = scratch_path(s, "new"), *path = scratch_path(s, "%s", output);
-    pid_t child = fork();
-    require(child >= 0);
-    if (child == 0) {
-        interruption plan = {.calls_left = calls, .kill = true};
-        haul_pack_options options = interrupted_by(&plan);
-        _exit(haul_pack(folder, path, &options, NULL, NULL) ? 0 : 1);
-    }
-    int status;
-    require(waitpid(child, &status, 0) == child);
-    assert_true(WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 0);
-    return WIFSIGNALED(status);
+    const char *const *arguments =
+        ARGV(scratch_path(s, "new"), scratch_path(s, "%s", output), scratch_format(s, "%d", calls));
+    int status = process_wait(process_call(s, pack_and_die, arguments)).status;
+    assert_true(status == 0 || status == 128 + SIGKILL);
+    return status != 0;
 }
 
 static void a_kill_at_any_point_keeps_the_previous_output(void **state) {
@@ -145,7 +143,7 @@ static void *rationed_alloc(void *user, size_t size, size_t align) {
 
 static void rationed_free(void *user, void *block, size_t size) {
     ((rationed *)user)->live -= (long)size;
-    free(block);
+    aligned_free(block);
 }
 
 static void any_allocation_may_fail(void **state) {

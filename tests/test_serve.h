@@ -4,26 +4,12 @@
 
 #include "test_cli.h"
 
-#include <poll.h>
-
 typedef struct served {
     scratch *s;
     process *child;
     const char *url; /* with no final "/" */
     int port;
 } served;
-
-/* Returns the file's text once it holds `part`. */
-static inline const char *await_text(scratch *s, const char *name, const char *part) {
-    for (int waited_ms = 0;; waited_ms += 5) {
-        const char *text = scratch_exists(s, name) ? scratch_read(s, name).data : "";
-        if (strstr(text, part))
-            return text;
-        if (waited_ms > 30000)
-            assert_contains(text, part);
-        poll(NULL, 0, 5);
-    }
-}
 
 /* Its stderr goes to the file "log". A later --port wins. */
 #define SERVE(s, ...) \

@@ -212,7 +212,7 @@ static void nothing_hidden_or_outside_is_served(void **state) {
     link_to(s, scratch_root(s), "www/up");
     link_to(s, ".git", "www/git");
     link_to(s, "loop", "www/loop");
-    require(mkfifo(scratch_path(s, "www/pipe"), 0600) == 0);
+    require(ON_WINDOWS || mkfifo(scratch_path(s, "www/pipe"), 0600) == 0);
     served web = SERVE(s, "www");
     assert_string_equal(ask(&web, "GET /inside/a", "").body.data, "open");
     const char *const *paths =

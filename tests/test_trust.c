@@ -8,7 +8,7 @@
 enum { ANY_CODE = -1 };
 
 static const char *file_locator(rig *r, const char *name) {
-    return scratch_format(r->s, "file://%s", scratch_path(r->s, "%s", name));
+    return scratch_locator(r->s, name);
 }
 
 static void make_link(rig *r, const char *target, const char *name) {
@@ -188,7 +188,10 @@ static void symbolic_links_do_not_lead_out(void **state) {
         assert_lacks(rig_read_error(r, "folder/secrit")->message, "secret");
         assert_string_equal(rig_read(r, "near").data, "inside");
         assert_string_equal(rig_read(r, "near-absolute").data, "inside");
-        assert_string_equal(rig_list(r, ""), "d/inside near near-absolute ");
+        /* Wine lists a link to a file as that file. */
+        assert_lacks(rig_list(r, ""), "secret");
+        if (!ON_WINDOWS)
+            assert_string_equal(rig_list(r, ""), "d/inside near near-absolute ");
     }
     rig_open(r, r->local, &(haul_options){.allow = LIST(scratch_path(r->s, "shared"))});
     assert_string_equal(rig_read(r, "to-shared").data, "open");

@@ -71,7 +71,7 @@ static haul_image *read_image(jpeg_reader *reader) {
     j_decompress_ptr jpeg = &reader->jpeg;
     jpeg_create_decompress(jpeg);
     jpeg->progress = &reader->progress;
-    jpeg_mem_src(jpeg, reader->file->data, reader->file->size);
+    jpeg_mem_src(jpeg, reader->file->data, (unsigned long)reader->file->size);
     jpeg_read_header(jpeg, TRUE);
 
     uint32_t width = jpeg->image_width, height = jpeg->image_height;

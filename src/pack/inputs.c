@@ -284,9 +284,18 @@ static bool add_members(gatherer *self, haul__catalog_bundle *bundle) {
     return ok;
 }
 
+static bool seek_catalog(void *user, const char *name, haul__os_kind kind) {
+    (void)kind;
+    return !(*(bool *)user = strcmp(name, HAUL__CATALOG_NAME) == 0);
+}
+
 static bool read_catalog(haul__pack *pack) {
     char path[HAUL_LOCATOR_MAX];
     haul_bytes text = {0};
+    /* Opening it would find another letter case too, on some systems only. */
+    bool is_there = false;
+    if (haul__os_may_ignore_case() && haul__os_list(pack->folder, seek_catalog, &is_there, NULL) && !is_there)
+        return true;
     bool exists = haul__path_join(pack->folder, HAUL__CATALOG_NAME, path, &pack->error) &&
                   haul__read_whole(&pack->allocator, path, &text, &pack->error);
     bool ok = exists ? haul__catalog_parse(&pack->allocator, &text, path, &pack->catalog, &pack->error)

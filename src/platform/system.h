@@ -2,7 +2,7 @@
 #ifndef HAUL_PLATFORM_SYSTEM_H
 #define HAUL_PLATFORM_SYSTEM_H
 
-#include <haul/haul.h>
+#include "base/memory.h"
 
 #define HAUL__NEVER UINT64_MAX
 #define HAUL__MILLISECOND UINT64_C(1000000)
@@ -22,6 +22,10 @@ void *haul__system_alloc(void *user, size_t size, size_t align);
 void haul__system_free(void *user, void *block, size_t size);
 /* The host's hooks, or the system's allocator if it gave none. */
 bool haul__allocator_choose(const haul_allocator *given, haul_allocator *chosen, haul_error *error);
+
+/* Appends the system's certificate authorities as PEM, but only where its TLS would not check by them of its own
+ * accord. False if memory ran out. */
+bool haul__authorities_to_check_by(const haul_allocator *allocator, haul__buffer *out);
 
 /* Room for the OS's own objects, so that its headers stay in this folder. */
 typedef struct haul__mutex {

@@ -52,6 +52,11 @@ void haul__system_free(void *user, void *block, size_t size) {
     free(block);
 }
 
+bool haul__authorities_to_check_by(const haul_allocator *allocator, haul__buffer *out) {
+    (void)allocator, (void)out;
+    return true;
+}
+
 void haul__mutex_init(haul__mutex *mutex) {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);

@@ -32,14 +32,16 @@ static bool may_reach(const haul_request *request, const char *real) {
            haul_request_may_reach(request, locator);
 }
 
-static bool resolve(const haul_request *request, const char *path, char *real, haul_error *error) {
-    if (!haul__os_real_path(path, real, error))
-        return false;
+static bool check_reach(const haul_request *request, const char *path, const char *real, haul_error *error) {
     return may_reach(request, real) ||
            haul__fail(
                error, HAUL_ERROR_NOT_ALLOWED,
                "%s leads by a link to %s, outside the store's tree; add that folder to `allow` (--allow) if it is safe",
                path, real);
+}
+
+static bool resolve(const haul_request *request, const char *path, char *real, haul_error *error) {
+    return haul__os_real_path(path, real, error) && check_reach(request, path, real, error);
 }
 
 static void cut_to_folder(char *path) {
@@ -178,6 +180,8 @@ static bool is_spelt_exactly(haul__folders *folders, const haul_request *request
         parts[end] = 0;
         exact_search search = {parts + at, strncmp(path, real, end + 1) == 0};
         (void)snprintf(folder, sizeof folder, "%.*s", (int)at, path);
+        if (!search.is_found && !leads_inside(request, folder))
+            return true;
         if (!search.is_found)
             haul__folders_visit(folders, folder, search.wanted, find_exact, &search);
         if (!search.is_found)
@@ -188,9 +192,11 @@ static bool is_spelt_exactly(haul__folders *folders, const haul_request *request
 
 static bool resolve_exactly(haul__folders *folders, const haul_request *request, const char *path, char *real,
                             haul_error *error) {
-    return resolve(request, path, real, error) &&
-           (is_spelt_exactly(folders, request, path, real) ||
-            haul__fail(error, HAUL_ERROR_NOT_FOUND, "cannot find %s; did you mean %s?", path, real));
+    if (!haul__os_real_path(path, real, error))
+        return false;
+    if (!is_spelt_exactly(folders, request, path, real))
+        return haul__fail(error, HAUL_ERROR_NOT_FOUND, "cannot find %s as it is spelt; check the name", path);
+    return check_reach(request, path, real, error);
 }
 
 static bool open_checked(haul__folders *folders, const haul_request *request, const char *path, open_file *opened,

@@ -50,8 +50,11 @@ static int capacity(void *user) {
     return haul__http_capacity(&self->settings, self->is_multiplexed);
 }
 
-static CURLM *create_multi(const client *self) {
-    if (curl_global_init(CURL_GLOBAL_DEFAULT))
+static CURLM *create_multi(client *self) {
+    haul__http_settings *settings = &self->settings;
+    settings->authorities.size = 0;
+    if ((!settings->ca_file && !haul__authorities_to_check_by(settings->allocator, &settings->authorities)) ||
+        curl_global_init(CURL_GLOBAL_DEFAULT))
         return NULL;
     CURLM *multi = curl_multi_init();
     if (!multi) {
@@ -188,6 +191,7 @@ static void close_client(void *user) {
         curl_global_cleanup();
     }
     haul__mutex_destroy(&self->mutex);
+    haul__buffer_free(allocator, &self->settings.authorities);
     haul__http_settings_free(&self->settings);
     haul__free(allocator, self, sizeof *self);
 }

@@ -153,8 +153,10 @@ bool haul__exchange_prepare(haul__exchange *exchange) {
         return false;
     CURL *curl = exchange->curl = curl_easy_init();
     exchange->url = curl_url();
+    struct curl_blob authorities = {settings->authorities.data, settings->authorities.size, CURL_BLOB_NOCOPY};
     if (!curl || !exchange->url || !set_method(exchange) ||
-        (settings->ca_file && curl_easy_setopt(curl, CURLOPT_CAINFO, settings->ca_file)))
+        (settings->ca_file && curl_easy_setopt(curl, CURLOPT_CAINFO, settings->ca_file)) ||
+        (authorities.len && curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &authorities)))
         return haul__fail_memory(&exchange->error);
     CURLUcode parsed = curl_url_set(exchange->url, CURLUPART_URL, url, CURLU_PATH_AS_IS);
     if (parsed)

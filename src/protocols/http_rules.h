@@ -13,6 +13,7 @@ typedef struct haul__http_settings {
     const char **headers;
     size_t header_count;
     const char *ca_file;
+    haul__buffer authorities; /* as PEM, in place of the TLS library's own; mostly empty */
     uint32_t timeout_ms;
     int max_connections;
     haul__arena texts;

@@ -174,9 +174,9 @@ static bool read_release(const parser *self, const json_t *release) {
     json_int_t format = json_integer_value(json_object_get(release, "format"));
     if (format > HAUL__RELEASE_VERSION)
         return haul__fail(self->error, HAUL_ERROR_UNSUPPORTED,
-                          "the release has format %" JSON_INTEGER_FORMAT ", and haul " HAUL_VERSION
+                          "the release has format %lld, and haul " HAUL_VERSION
                           " reads format %d; upgrade haul",
-                          format, HAUL__RELEASE_VERSION);
+                          (long long)format, HAUL__RELEASE_VERSION);
     if (!read_text(self, release, "index", &self->catalog->index) ||
         !read_text(self, release, "packed_index", &self->catalog->packed_index))
         return false;

@@ -9,6 +9,12 @@ void check_failed(const char *what, const char *file, int line) {
     abort();
 }
 
+void skip_for_lack_of(const char *what) {
+    print_message("this system has no %s\n", what);
+    skip();
+    abort();
+}
+
 void check_contains(const char *text, const char *part, int expected, const char *file, int line) {
     if (text && (strstr(text, part) != NULL) == expected)
         return;

@@ -2,6 +2,8 @@
 #ifndef TESTS_CHECK_H
 #define TESTS_CHECK_H
 
+#include "support/host.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -1,5 +1,7 @@
 #include "support/heap.h"
 
+#include "support/host.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,7 +40,7 @@ static void counted_free(void *user, void *block, size_t size) {
     heap->misuses += header.size != size;
     heap->blocks--;
     heap->bytes -= header.size;
-    free(header.start);
+    aligned_free(header.start);
 }
 
 haul_allocator counted_heap_hooks(counted_heap *heap) {

@@ -32,10 +32,14 @@ static int reserve_port(scratch *s) {
     int *holder = scratch_alloc(s, sizeof *holder);
     *holder = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     require(*holder >= 0);
-    scratch_defer(s, close_socket, holder);
     require(bind(*holder, (struct sockaddr *)&address, size) == 0);
-    require(setsockopt(*holder, SOL_SOCKET, SO_REUSEPORT, &(int){1}, sizeof(int)) == 0);
     require(getsockname(*holder, (struct sockaddr *)&address, &size) == 0);
+#ifdef SO_REUSEPORT
+    require(setsockopt(*holder, SOL_SOCKET, SO_REUSEPORT, &(int){1}, sizeof(int)) == 0);
+    scratch_defer(s, close_socket, holder);
+#else
+    close_socket(holder);
+#endif
     return ntohs(address.sin_port);
 }
 
@@ -55,7 +59,7 @@ static const char *published_server(scratch *s, int http_port, int https_port, c
         require(strncmp(at, "listen 127.0.0.1:", strlen("listen 127.0.0.1:")) == 0);
     text = replace(s, text, "/etc/ssl/game/certificate.pem", "certificate.pem");
     text = replace(s, text, "/etc/ssl/game/key.pem", "key.pem");
-    return replace(s, text, "root /srv/game;", scratch_format(s, "root \"%s\"; %s", root, directives));
+    return replace(s, text, "root /srv/game;", scratch_format(s, "root \"%s\"; %s", host_path(root), directives));
 }
 
 nginx nginx_start(scratch *s, const char *folder, const char *directives) {
@@ -70,10 +74,12 @@ nginx nginx_start(scratch *s, const char *folder, const char *directives) {
         .accepts_put = strstr(process_must(s, ARGV(program, "-V"), NULL).err.data, "http_dav_module") != NULL,
         .owner = s,
     };
+    /* With Schannel, this libcurl looks for an address among the names only. */
+    const char *names = ON_WINDOWS ? "subjectAltName=DNS:127.0.0.1" : "subjectAltName=IP:127.0.0.1";
     process_must(s,
                  ARGV("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes",
-                      "-days", "2", "-subj", "/CN=haul test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
-                      "nginx/key.pem", "-out", peer.ca_file),
+                      "-days", "2", "-subj", "/CN=haul test", "-addext", names, "-keyout", "nginx/key.pem", "-out",
+                      peer.ca_file),
                  NULL);
     directives = scratch_format(s, "%s %s", peer.accepts_put ? "dav_methods PUT DELETE; create_full_put_path on;" : "",
                                 directives ? directives : "");

@@ -29,8 +29,14 @@ process_result process_must(scratch *s, const char *const *argv, const process_o
 
 /* Starts a program in the background. If it still runs when the scratch goes, it is terminated. */
 process *process_start(scratch *s, const char *const *argv, const process_options *options);
+/* The same for a function, whose result is the status. It must rely on nothing but `arguments`, and assert nothing.
+ * No other thread may be running. */
+process *process_call(scratch *s, int (*function)(const char *const *arguments), const char *const *arguments);
 bool process_is_running(process *child);
 process_result process_wait(process *child);
+
+/* It must still be running. */
+void process_signal(process *child, int signal_number);
 
 /* Sends SIGTERM until it has ended. */
 void process_terminate(process *child);

@@ -82,9 +82,7 @@ static void submit_job(void *user, void (*run)(void *task), void *task) {
     *next = (job){user, run, task};
     next->r->jobs_running++;
     next->r->jobs_submitted++;
-    pthread_t thread;
-    require(pthread_create(&thread, NULL, run_job, next) == 0);
-    pthread_detach(thread);
+    start_detached(run_job, next);
 }
 
 static void note_warning(void *user, const char *message) {

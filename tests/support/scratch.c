@@ -1,9 +1,9 @@
 #include "support/scratch.h"
 
 #include "support/check.h"
+#include "support/folders.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,7 +63,7 @@ char *scratch_format(scratch *s, const char *format, ...) {
 }
 
 static char *absolute(scratch *s, const char *name) {
-    return name[0] == '/' ? scratch_format(s, "%s", name) : scratch_format(s, "%s/%s", s->root, name);
+    return host_path(name)[0] == '/' ? scratch_format(s, "%s", name) : scratch_format(s, "%s/%s", s->root, name);
 }
 
 char *scratch_path(scratch *s, const char *format, ...) {
@@ -74,6 +74,11 @@ char *scratch_path(scratch *s, const char *format, ...) {
     return absolute(s, name);
 }
 
+char *scratch_locator(scratch *s, const char *name) {
+    const char *path = absolute(s, name);
+    return scratch_format(s, "file://%s%s", *path == '/' ? "" : "/", path);
+}
+
 const char *scratch_root(const scratch *s) {
     return s->root;
 }
@@ -82,30 +87,18 @@ scratch *scratch_create(void) {
     scratch *s = calloc(1, sizeof *s);
     require(s);
     const char *parent = getenv("TMPDIR");
-    char *pattern = scratch_format(s, "%s/haul-test-XXXXXX", parent && parent[0] ? parent : "/tmp");
-    require(mkdtemp(pattern));
-    s->root = realpath(pattern, NULL);
-    require(s->root);
+    s->root = make_unique_folder(parent && parent[0] ? parent : "/tmp");
     return s;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk) {
-    (void)info, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static int remove_tree(const char *path) {
-    return nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
-
 void scratch_remove(scratch *s, const char *name) {
-    require(remove_tree(absolute(s, name)) == 0);
+    require(remove_tree(absolute(s, name)));
 }
 
 void scratch_destroy(scratch *s) {
     run_all(&s->cleanups);
     run_all(&s->memory);
-    if (remove_tree(s->root) != 0)
+    if (!remove_tree(s->root))
         print_error("could not remove %s\n", s->root);
     free(s->root);
     free(s);
@@ -122,7 +115,7 @@ int scratch_teardown(void **state) {
 }
 
 static char *with_parents(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    for (char *slash = strchr(host_path(path) + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         require(mkdir(path, 0777) == 0 || errno == EEXIST);
         *slash = '/';

@@ -33,6 +33,8 @@ char *scratch_format(scratch *s, const char *format, ...) __attribute__((format(
 /* The absolute path of the folder, and of a name in it. */
 const char *scratch_root(const scratch *s);
 char *scratch_path(scratch *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* The same after "file://", with nothing escaped. */
+char *scratch_locator(scratch *s, const char *name);
 
 /* `name` is relative to the folder, or absolute. These three make the parents, and return the absolute path. */
 char *scratch_mkdir(scratch *s, const char *name);

@@ -1,0 +1,14 @@
+# 64-bit Arm Linux with Debian's cross compiler. HAUL_CROSS_ROOT holds the libraries: see scripts/arm-libraries.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${HAUL_CROSS_ROOT})
+
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES HAUL_CROSS_ROOT)
+set(CMAKE_SYSROOT ${HAUL_CROSS_ROOT})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+foreach(kind LIBRARY INCLUDE PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${HAUL_CROSS_ROOT})
+set(ENV{PKG_CONFIG_LIBDIR} ${HAUL_CROSS_ROOT}/usr/lib/aarch64-linux-gnu/pkgconfig)
