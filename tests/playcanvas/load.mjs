@@ -58,6 +58,8 @@ async function loadInEngine(t, file, names) {
 
 const ofLength = length => `${'d'.repeat(50)}/${'n'.repeat(length - 51)}`;
 const sample = {
+    'twin/one.txt': Buffer.from('the same '.repeat(200)),
+    'twin/two.txt': Buffer.from('the same '.repeat(200)),
     'config.json': Buffer.from('{"lives": 3}'),
     'one-block': Buffer.alloc(512, 1),
     'empty': Buffer.alloc(0),
