@@ -16,6 +16,10 @@ target_link_libraries(model_peers PUBLIC PkgConfig::HAUL_MODEL_PEERS)
 target_sources(haul_bench PRIVATE model.c)
 target_link_libraries(haul_bench PRIVATE model_peers)
 
+pkg_check_modules(HAUL_IMAGE_PEERS REQUIRED IMPORTED_TARGET stb libpng)
+target_sources(haul_bench PRIVATE images.c packing.c)
+target_link_libraries(haul_bench PRIVATE PkgConfig::HAUL_IMAGE_PEERS)
+
 add_executable(haul_make_model make_model.c)
 target_compile_definitions(haul_make_model PRIVATE _GNU_SOURCE)
 

@@ -87,7 +87,7 @@ struct bench_case {
 
 /** Each ends with a zeroed one. */
 extern const bench_case bench_cases[], container_cases[], way_cases[], traffic_cases[], range_cases[], mount_cases[],
-    frame_cases[], scale_cases[], graph_cases[];
+    frame_cases[], scale_cases[], graph_cases[], image_cases[], packing_cases[];
 
 /** The same files in each container, with the loose ones first. It ends with a zeroed one. */
 extern const contestant containers[];
@@ -137,6 +137,6 @@ phrase corpus_url(const char *corpus, int port, bool uses_tls);
 
 contest peer_fread, peer_fread_plain, peer_fread_kept;
 contest peer_libzip, peer_physfs, peer_libarchive, peer_curl, peer_zip_command;
-contest subject_read, subject_read_together, subject_load, subject_stream, subject_command, subject_pack;
+contest subject_read, subject_read_together, subject_load, subject_stream, subject_command;
 
 #endif

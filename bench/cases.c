@@ -107,13 +107,6 @@ static const contestant primitives[] = {
     {0},
 };
 
-static const contestant packing[] = {
-    {"zip", peer_zip_command, "output.zip", PEER, .read_back = peer_libzip},
-    {"haul", subject_pack, "output", SUBJECT, .setting = 1, .target = 5, .read_back = subject_read},
-    {"haul-workers", subject_pack, "output", SUBJECT, .read_back = subject_read},
-    {0},
-};
-
 /* For work that has no target of its own, haul must at least be ahead. */
 static const contestant any_stored[] = {
     {"fread", peer_fread, "files", .role = PEER},
@@ -203,7 +196,6 @@ const bench_case bench_cases[] = {
     {"7", "web", "Download every file from nginx and hold them all", served, .place = LOOPBACK},
     {"11", "scene", PRIMITIVES, .contestants = primitives},
     {"11", "parts", PRIMITIVES, .contestants = primitives},
-    {"12", "small", "Pack the folder", packing, .samples = 3},
     UNTUNED("supertux"),
     UNTUNED("freeciv"),
     {"1", "small", READ_STORED, any_stored, .variant = "cold", .place = COLD_DISK, .samples = 3},

@@ -13,8 +13,9 @@ static const char usage[] =
     "usage: haul_bench --list\n"
     "       haul_bench [--samples N] [--only CONTESTANT] [--port N --tls-port N --ca-file FILE] DATA CASE\n";
 
-static const bench_case *const tables[] = {bench_cases, container_cases, way_cases,   traffic_cases, range_cases,
-                                           mount_cases, frame_cases,     scale_cases, graph_cases,   NULL};
+static const bench_case *const tables[] = {bench_cases, container_cases, way_cases,     traffic_cases,
+                                           range_cases, mount_cases,     frame_cases,   scale_cases,
+                                           graph_cases, image_cases,     packing_cases, NULL};
 
 static phrase name_of(const bench_case *which) {
     const char *order = which->shuffled ? "shuffled" : "listed";

@@ -1,8 +1,6 @@
 /* haul, used as a program would use it: through the public API, with default options but for the threads. */
 #include "subject.h"
 
-#include <haul/pack.h>
-
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -129,12 +127,4 @@ uint64_t subject_stream(const workload *work, const contestant *self) {
         sum += stream_one(store, work->locators[i]);
     haul_close(store);
     return sum;
-}
-
-uint64_t subject_pack(const workload *work, const contestant *self) {
-    (void)work;
-    haul_error error;
-    bool packed = haul_pack("files", self->path, &(haul_pack_options){.threads = self->setting}, NULL, &error);
-    require(packed, "haul_pack", error.message);
-    return 0;
 }

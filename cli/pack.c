@@ -146,7 +146,7 @@ const command pack_command = {
             "  --mipmaps           With --cook, give them mip levels\n"
             "  --work DIR          Where to remember work (.OUT.haul-work, beside OUT)\n"
             "  --clean             Do all the work again, and remember none\n"
-            "  --level N           zstd's level, from 1 to 19 (6)\n"
+            "  --level N           zstd's level, from 1 to 19 (4)\n"
             "  --bundle-size SIZE  The most input in a bundle that no rule names (8M)\n"
             "  --threads N         Threads in all (one for each core)\n"
             "\n"

@@ -82,7 +82,7 @@ HAUL_API bool haul_processing_fail(haul_processing *processing, const char *form
 typedef struct haul_pack_options {
     bool store;           /* leave a release's bundles uncompressed */
     bool loose;           /* a release also carries each file on its own */
-    int level;            /* zstd's, from 1 to 19; default 6 */
+    int level;            /* zstd's, from 1 to 19; default 4 */
     uint64_t bundle_size; /* the most input in a bundle that haul forms by itself; 8 MiB */
     int threads;          /* in all, with the calling thread; default: the cores. It never changes the output */
 

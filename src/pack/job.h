@@ -67,6 +67,10 @@ typedef struct haul__pack {
     char index_file[64], packed_index_file[64];
     haul_error error;
 
+    /* The last bundle, which is committed after the next is written, so that nobody waits for the disk. */
+    haul__os_draft pending;
+    const char *pending_file;
+
     haul_pack_result result;
     haul__work work;
     haul__process_rule image_rule; /* for the option `cook` */
@@ -131,8 +135,10 @@ bool haul__pack_write_bundles(haul__pack *pack);
 bool haul__pack_check_output(haul__pack *pack);
 /* Of a release's file. A lone bundle is the output itself, whatever `name` is. */
 bool haul__pack_path_of(const haul__pack *pack, const char *name, char *path, haul_error *error);
-/* Ends the draft of that file. One that is there already, with the same bytes, stays untouched. */
-bool haul__pack_publish(haul__pack *pack, haul__os_draft *draft, const char *name, bool durable);
+/* Takes over a bundle's draft, and publishes the one before. */
+bool haul__pack_publish_later(haul__pack *pack, haul__os_draft *draft, const char *name);
+/* Publishes the last one too, or with `ok` false discards it. */
+bool haul__pack_end_bundles(haul__pack *pack, bool ok);
 bool haul__pack_finish_release(haul__pack *pack, uint64_t *written);
 
 /* prune.c */

@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-enum { DEFAULT_LEVEL = 6, HIGHEST_LEVEL = 19, DEFAULT_BUNDLE_SIZE = 8 * 1024 * 1024, MOST_THREADS = 64 };
+enum { DEFAULT_LEVEL = 4, HIGHEST_LEVEL = 19, DEFAULT_BUNDLE_SIZE = 8 * 1024 * 1024, MOST_THREADS = 64 };
 
 static bool prepare(haul__pack *pack, const char *folder, const char *output) {
     haul_pack_options *options = &pack->options;

@@ -164,7 +164,7 @@ bool haul__pack_write_bundles(haul__pack *pack) {
     while (ok && started + 1 < HAUL__MIN(threads, HAUL__COUNT(self.units, haul__unit)) &&
            haul__thread_start(&helpers[started], helper_main, &self))
         started++;
-    ok = ok && write_all(&self);
+    ok = ok && haul__pack_end_bundles(pack, write_all(&self));
     while (started)
         haul__thread_join(&helpers[--started]);
     haul__condition_destroy(&self.moved);

@@ -5,6 +5,7 @@
 #include "archive/frames.h"
 #include "base/error.h"
 #include "base/names.h"
+#include "pack/reuse.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,21 +76,50 @@ bool haul__pack_path_of(const haul__pack *pack, const char *name, char *path, ha
     return true;
 }
 
-bool haul__pack_publish(haul__pack *pack, haul__os_draft *draft, const char *name, bool durable) {
+/* What of a new file must be on the disk before the next step. */
+typedef enum durability { NOTHING, CONTENT, CONTENT_AND_NAME } durability;
+
+/* Ends the draft. A file that is there already, with the same bytes, stays untouched. */
+static bool publish(haul__pack *pack, haul__os_draft *draft, const char *name, durability needed) {
     char path[HAUL_LOCATOR_MAX];
     bool ok = haul__pack_path_of(pack, name, path, &pack->error);
-    if (ok && !has_same_bytes(draft, path))
-        return haul__os_draft_commit(draft, path, durable, &pack->error);
+    if (ok && !has_same_bytes(draft, path) &&
+        (ok = needed != CONTENT || haul__os_sync(draft->file, path, &pack->error)))
+        return haul__os_draft_commit(draft, path, needed == CONTENT_AND_NAME, &pack->error);
     haul__os_draft_discard(draft);
     return ok;
 }
 
-static bool publish_bytes(haul__pack *pack, const char *name, const haul__buffer *bytes) {
+static bool publish_pending(haul__pack *pack) {
+    const char *name = pack->pending_file;
+    pack->pending_file = NULL;
+    if (!name)
+        return true;
+    if (!publish(pack, &pack->pending, name, pack->is_release ? CONTENT : CONTENT_AND_NAME))
+        return false;
+    haul__reuse_note_published(pack);
+    return true;
+}
+
+bool haul__pack_publish_later(haul__pack *pack, haul__os_draft *draft, const char *name) {
+    bool ok = publish_pending(pack);
+    pack->pending = *draft;
+    pack->pending_file = name;
+    return ok;
+}
+
+bool haul__pack_end_bundles(haul__pack *pack, bool ok) {
+    if (!ok && pack->pending_file)
+        haul__os_draft_discard(&pack->pending);
+    return ok && publish_pending(pack);
+}
+
+static bool publish_bytes(haul__pack *pack, const char *name, const haul__buffer *bytes, durability needed) {
     haul__os_draft draft;
     if (!haul__os_make_folders(pack->output, &pack->error) || !haul__os_draft_open(&draft, pack->output, &pack->error))
         return false;
     if (haul__os_draft_write(&draft, 0, bytes->data, bytes->size, &pack->error))
-        return haul__pack_publish(pack, &draft, name, true);
+        return publish(pack, &draft, name, needed);
     haul__os_draft_discard(&draft);
     return false;
 }
@@ -115,7 +145,7 @@ static bool publish_loose(haul__pack *pack, const char *folder, const haul__inpu
              haul__os_draft_write(&draft, at, buffer, size, &pack->error) && haul__pack_advance(pack, size);
     }
     if (ok)
-        return haul__pack_publish(pack, &draft, name, false);
+        return publish(pack, &draft, name, NOTHING);
     haul__os_draft_discard(&draft);
     return false;
 }
@@ -192,8 +222,10 @@ bool haul__pack_finish_release(haul__pack *pack, uint64_t *written) {
     ok = ok &&
          (haul__catalog_write_release(&pack->allocator, &pack->catalog, name, packed_name, &catalog) ||
           haul__fail_memory(&pack->error)) &&
-         publish_bytes(pack, name, &index) && publish_bytes(pack, packed_name, &packed) &&
-         publish_bytes(pack, HAUL__CATALOG_NAME, &catalog);
+         publish_bytes(pack, name, &index, CONTENT) && publish_bytes(pack, packed_name, &packed, CONTENT);
+    if (ok)
+        haul__os_sync_folder(pack->output);
+    ok = ok && publish_bytes(pack, HAUL__CATALOG_NAME, &catalog, CONTENT_AND_NAME);
     *written += index.size + packed.size + catalog.size;
     haul__buffer_free(&pack->allocator, &index);
     haul__buffer_free(&pack->allocator, &packed);

@@ -33,6 +33,7 @@ typedef struct haul__reuse {
     haul__buffer records; /* for the next run */
     haul__buffer units;   /* of the bundle that is being written */
     haul__hash stamps;    /* the same, chained */
+    size_t last_noted;    /* its place in `records` */
 } reuse;
 
 static const haul__hash chain_start = {{1}};
@@ -237,10 +238,7 @@ bool haul__reuse_note_bundle(haul__pack *pack, const haul__planned *bundle) {
     bundle_record record = {
         .key = bundle_key(bundle, self->stamps), .size = bundle->size, .units_size = self->units.size};
     (void)snprintf(record.file, sizeof record.file, "%s", bundle->file);
-    char path[HAUL_LOCATOR_MAX];
-    haul__os_info info;
-    if (haul__pack_path_of(pack, bundle->file, path, NULL) && haul__os_stat(path, &info, NULL))
-        record.stamp = haul__stamp_of(&info);
+    self->last_noted = self->records.size;
     for (size_t i = 0; i < bundle->count; i++)
         record.entries_size += sizeof(haul__entry) + chunks_size(&bundle->items[i]);
     bool ok = haul__work_put(pack, &self->records, &record, sizeof record) &&
@@ -251,4 +249,12 @@ bool haul__reuse_note_bundle(haul__pack *pack, const haul__planned *bundle) {
     self->units.size = 0;
     self->stamps = chain_start;
     return ok;
+}
+
+void haul__reuse_note_published(haul__pack *pack) {
+    bundle_record *record = pack->reuse ? (void *)(pack->reuse->records.data + pack->reuse->last_noted) : NULL;
+    char path[HAUL_LOCATOR_MAX];
+    haul__os_info info;
+    if (record && haul__pack_path_of(pack, record->file, path, NULL) && haul__os_stat(path, &info, NULL))
+        record->stamp = haul__stamp_of(&info);
 }

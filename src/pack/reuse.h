@@ -27,5 +27,7 @@ bool haul__unit_produce(const haul__pack *pack, haul__encoder *encoder, const ha
 bool haul__reuse_note_unit(haul__pack *pack, const haul__unit *unit, const haul__unit_keys *keys, uint64_t position,
                            size_t size);
 bool haul__reuse_note_bundle(haul__pack *pack, const haul__planned *bundle);
+/* The bundle that was noted last is in its place now. */
+void haul__reuse_note_published(haul__pack *pack);
 
 #endif

@@ -37,9 +37,9 @@ haul__hash haul__stamp_of(const haul__os_info *info) {
 }
 
 /* Whether any write after `time` would change the file's stamp. One within the tick of the last write would not, and a
- * time with no fraction may come from a file system that counts in steps of two seconds. */
+ * round time may come from a file system that counts in steps of up to two seconds. */
 static bool is_settled(const haul__os_info *info, uint64_t time) {
-    return info->changed && info->changed + (info->changed % SECOND ? SECOND / 20 : 3 * SECOND) < time;
+    return info->changed && info->changed + (info->changed % (SECOND / 100) ? 0 : 3 * SECOND) < time;
 }
 
 /* By the clock that stamps files. */
@@ -64,7 +64,9 @@ void haul__work_open(haul__pack *pack) {
         haul__pack_note(pack, work->folder, "this work folder is in use or cannot be written, so no work is skipped");
         return;
     }
+    /* A write sets the time before its bytes are there, and a file server's clock may lag a little. */
     uint64_t time = now(work);
+    time -= HAUL__MIN(time, SECOND / 20);
     for (size_t i = 0; i < HAUL__COUNT(pack->inputs, haul__input); i++) {
         haul__input *input = &HAUL__ITEMS(pack->inputs, haul__input)[i];
         if (input->bytes.owner)

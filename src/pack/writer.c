@@ -189,7 +189,7 @@ bool haul__writer_end(haul__pack *pack, haul__writer *writer) {
     if (!(bundle->file = haul__arena_text(&pack->allocator, &pack->arena, file)))
         return haul__fail_memory(&pack->error);
     writer->bundle = NULL;
-    return haul__pack_publish(pack, &writer->draft, file, true);
+    return haul__pack_publish_later(pack, &writer->draft, bundle->file);
 }
 
 void haul__writer_free(haul__pack *pack, haul__writer *writer) {

@@ -268,7 +268,14 @@ bool haul__os_write_at(haul__os_file file, uint64_t offset, const void *data, si
 }
 
 bool haul__os_draft_write(haul__os_draft *draft, uint64_t offset, const void *data, size_t size, haul_error *error) {
-    return haul__os_write_at(draft->file, offset, data, size, draft->path, error);
+    bool ok = haul__os_write_at(draft->file, offset, data, size, draft->path, error);
+#if defined(HAUL__LINUX) && !defined(__ANDROID__)
+    /* The disk can work meanwhile, and committing then has little left to wait for. */
+    enum { LARGE_WRITE = 256 * 1024 };
+    if (ok && size >= LARGE_WRITE)
+        sync_file_range((int)draft->file, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+#endif
+    return ok;
 }
 
 bool haul__os_sync(haul__os_file file, const char *shown, haul_error *error) {
