@@ -117,8 +117,9 @@ void run_contest(const bench_case *which, const settings *chosen) {
 
     bool is_slow = which->place == SLOW_LINK;
     relay link = is_slow ? relay_start(chosen->tls_port, SLOW_SHAPE) : (relay){.port = chosen->port};
-    phrase server = corpus_url(which->corpus, link.port, is_slow);
-    work.server = is_slow || which->place == LOOPBACK ? server.text : NULL;
+    bool is_remote = is_slow || which->place == LOOPBACK;
+    phrase server = is_remote ? corpus_url(which->corpus, link.port, is_slow) : (phrase){""};
+    work.server = is_remote ? server.text : NULL;
     work.ca_file = is_slow ? chosen->ca_file : NULL;
     compete(which, &work, &all);
     if (is_slow)

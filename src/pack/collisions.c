@@ -18,6 +18,8 @@ typedef struct checker {
     haul__map places;
     haul__arena arena;
     haul__buffer key;
+    place folder; /* that the last name ended in. Its neighbours need not find the way there again */
+    bool has_merged;
 } checker;
 
 /* Windows drops the dots and spaces at the end. */
@@ -80,9 +82,10 @@ static void note_merging(const haul__pack *pack, place *first, const place *seco
 }
 
 static bool check_name(checker *self, const char *name) {
-    place wanted = {.name = name};
-    bool has_merged = false;
-    for (size_t at = 0;; at = wanted.length + 1) {
+    bool is_neighbour = self->folder.name && strncmp(name, self->folder.name, self->folder.length + 1) == 0;
+    place wanted = {.name = name, .id = is_neighbour ? self->folder.id : (haul__hash){{0}}};
+    bool has_merged = is_neighbour && self->has_merged;
+    for (size_t at = is_neighbour ? self->folder.length + 1 : 0;; at = wanted.length + 1) {
         wanted.length = at + strcspn(name + at, "/\\");
         place *found = identify(self, name + at, wanted.length - at, &wanted.id) ? settle(self, &wanted) : NULL;
         if (!found)
@@ -94,6 +97,8 @@ static bool check_name(checker *self, const char *name) {
         if (!has_merged)
             note_merging(self->pack, found, &wanted);
         has_merged |= found->is_noted;
+        self->folder = wanted;
+        self->has_merged = has_merged;
     }
 }
 

@@ -110,7 +110,8 @@ static void report_progress(kitchen *self) {
     self->has_stopped |= !goes_on;
 }
 
-static void work(kitchen *self, bool is_caller) {
+static void work(void *user, bool is_caller) {
+    kitchen *self = user;
     haul__processed made = {0};
     haul_error error;
     haul__mutex_lock(&self->mutex);
@@ -133,22 +134,10 @@ static void work(kitchen *self, bool is_caller) {
     haul__buffer_free(&self->pack->allocator, &made.needs);
 }
 
-static void helper_main(void *argument) {
-    work(argument, false);
-}
-
 static bool do_tasks(kitchen *self) {
     haul__pack *pack = self->pack;
-    size_t threads = HAUL__MIN((size_t)pack->options.threads, HAUL__COUNT(self->tasks, task)), started = 0;
-    haul__thread *helpers = haul__arena_alloc(&pack->allocator, &pack->arena, threads * sizeof *helpers);
-    if (!helpers)
-        return haul__fail_memory(&pack->error);
     haul__mutex_init(&self->mutex);
-    while (started + 1 < threads && haul__thread_start(&helpers[started], helper_main, self))
-        started++;
-    work(self, true);
-    while (started)
-        haul__thread_join(&helpers[--started]);
+    haul__pack_on_threads(pack, HAUL__COUNT(self->tasks, task), work, self);
     haul__mutex_destroy(&self->mutex);
     pack->bytes_done += self->unreported;
     if (self->failed)

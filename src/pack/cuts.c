@@ -1,6 +1,7 @@
 /* Cuts a run of files into bundles, at places that seldom move when a file changes. */
 #include "pack/plan.h"
 
+#include "base/error.h"
 #include "base/names.h"
 
 #include <stdio.h>
@@ -41,16 +42,14 @@ static bool has_same_tag(const haul__placement *a, const haul__placement *b) {
 
 /* Among equals a hash of the name decides, not a count of bytes. It is that of the file or folder that starts after
  * the cut, whatever that folder holds. */
-static flaws judge(const haul__placement *after, bool tag_fits) {
+static flaws judge(const haul__placement *after) {
     const haul__placement *before = after - 1;
     if (!has_same_tag(before, after))
         return (flaws){.hash = haul__hash64(after->tag, strlen(after->tag), 0)};
     bool is_inside = before->anchor == after->anchor;
     const char *name = is_inside ? after->input->name : after->anchor->name;
     size_t depth, shared = shared_folders(is_inside ? before->input->name : before->anchor->name, name, &depth);
-    return (flaws){.parts = is_inside  ? PARTS_DEPENDENCIES
-                            : tag_fits ? PARTS_TAG
-                                       : PARTS_NOTHING,
+    return (flaws){.parts = is_inside ? PARTS_DEPENDENCIES : PARTS_TAG,
                    .depth = depth + 1,
                    .hash = haul__hash64(name, shared + 1 + strcspn(name + shared + 1, "/"), 0)};
 }
@@ -63,7 +62,7 @@ static uint64_t weight_of_tag(const haul__placement *first, const haul__placemen
 }
 
 /* Returns `count` if they are better left as one bundle. */
-static size_t best_cut(uint64_t bundle_size, const haul__placement *run, size_t count) {
+static size_t best_cut(uint64_t bundle_size, const haul__placement *run, const flaws *judged, size_t count) {
     uint64_t fair = bundle_size / 4, total = 0, before = 0;
     for (size_t i = 0; i < count; i++)
         total += run[i].weight;
@@ -74,7 +73,9 @@ static size_t best_cut(uint64_t bundle_size, const haul__placement *run, size_t 
         if (i == 1 || !has_same_tag(&run[i - 2], &run[i - 1]))
             tag_fits = *run[i - 1].tag && weight_of_tag(&run[i - 1], run + count) <= bundle_size;
         before += run[i - 1].weight;
-        flaws its = judge(&run[i], tag_fits);
+        flaws its = judged[i];
+        if (its.parts == PARTS_TAG && !tag_fits)
+            its.parts = PARTS_NOTHING;
         its.unfairness = fair - HAUL__MIN(fair, HAUL__MIN(before, total - before));
         if (i == 1 || is_better(its, least)) {
             least = its;
@@ -103,14 +104,16 @@ static bool add_home(haul__plan *plan, haul__placement *run, size_t count, const
     return haul__plan_add_home(plan, name);
 }
 
-static bool split(haul__plan *plan, haul__placement *run, size_t count, const char *stem) {
+/* `judged` has the flaws of a cut before each. */
+static bool split(haul__plan *plan, haul__placement *run, const flaws *judged, size_t count, const char *stem) {
     while (count) {
-        size_t cut = best_cut(plan->pack->options.bundle_size, run, count);
+        size_t cut = best_cut(plan->pack->options.bundle_size, run, judged, count);
         if (cut == count)
             return add_home(plan, run, count, stem);
-        if (!split(plan, run, cut, stem))
+        if (!split(plan, run, judged, cut, stem))
             return false;
         run += cut;
+        judged += cut;
         count -= cut;
     }
     return true;
@@ -127,5 +130,10 @@ static int compare_placements(const void *a, const void *b) {
 bool haul__plan_cut(haul__plan *plan, haul__placement *placements, size_t count, const char *stem) {
     if (count)
         qsort(placements, count, sizeof *placements, compare_placements);
-    return split(plan, placements, count, stem);
+    flaws *judged = haul__alloc_zeroed(&plan->pack->allocator, count, sizeof *judged);
+    for (size_t i = 1; judged && i < count; i++)
+        judged[i] = judge(&placements[i]);
+    bool ok = judged ? split(plan, placements, judged, count, stem) : haul__fail_memory(&plan->pack->error);
+    haul__free(&plan->pack->allocator, judged, count * sizeof *judged);
+    return ok;
 }

@@ -1,7 +1,6 @@
-/* Finds the files to pack, and reads them. */
-#include "pack/cooked_list.h"
+/* Finds the files to pack. */
+#include "pack/job.h"
 
-#include "base/bytes.h"
 #include "base/error.h"
 #include "base/names.h"
 #include "platform/walk.h"
@@ -9,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NOTES_OF_A_KIND = 10, LARGEST_CATALOG = 256 * 1024 * 1024 };
+enum { NOTES_OF_A_KIND = 10 };
 
 typedef enum reason { DOT_FILE, EXCLUDED, LINK_OUT, REASON_COUNT } reason;
 
@@ -29,27 +28,6 @@ typedef struct gatherer {
     exclusion *exclusions;
     bool is_exhausted;
 } gatherer;
-
-bool haul__path_join(const char *folder, const char *name, char *out, haul_error *error) {
-    return snprintf(out, HAUL_LOCATOR_MAX, "%s/%s", folder, name) < HAUL_LOCATOR_MAX ||
-           haul__fail(error, HAUL_ERROR_LIMIT, "the path of %s is past the limit of %d bytes; shorten it", name,
-                      HAUL_LOCATOR_MAX - 1);
-}
-
-bool haul__read_whole(const haul_allocator *allocator, const char *path, haul_bytes *bytes, haul_error *error) {
-    haul__os_file file;
-    haul__os_info info;
-    *bytes = (haul_bytes){0};
-    if (!haul__os_open(path, &file, &info, error))
-        return false;
-    bool ok =
-        info.size <= LARGEST_CATALOG ||
-        haul__fail(error, HAUL_ERROR_LIMIT, "%s is past the limit of 256 MiB; use patterns in place of names", path);
-    uint8_t *data = ok ? haul__bytes_create(allocator, (size_t)info.size, bytes) : NULL;
-    ok = ok && (data ? haul__os_read_at(file, 0, data, &bytes->size, error) : haul__fail_memory(error));
-    haul__os_close(file);
-    return ok;
-}
 
 void haul__pack_note(const haul__pack *pack, const char *name, const char *what) {
     haul_error note;
@@ -119,10 +97,10 @@ static bool follows(void *user, const char *name, const char *target) {
     return (*target && haul__name_below(target, self->pack->folder) && !is_output) || leave_out(self, name, LINK_OUT);
 }
 
-static bool add_input(haul__pack *pack, const char *name, haul__os_info info, haul_bytes bytes) {
+static bool add_input(haul__pack *pack, const char *name, haul_bytes bytes) {
     haul__input input = {.name = haul__arena_text(&pack->allocator, &pack->arena, name),
-                         .size = info.size,
-                         .info = info,
+                         .size = bytes.size,
+
                          .bytes = bytes};
     if (strlen(name) >= HAUL__NAME_MAX)
         haul__error_set(&pack->error, HAUL_ERROR_LIMIT, "the name %s is past the limit of %d bytes; shorten it", name,
@@ -135,11 +113,7 @@ static bool add_input(haul__pack *pack, const char *name, haul__os_info info, ha
 }
 
 static bool add_file(void *user, const char *name) {
-    haul__pack *pack = ((gatherer *)user)->pack;
-    char path[HAUL_LOCATOR_MAX];
-    haul__os_info info;
-    return haul__path_join(pack->folder, name, path, &pack->error) && haul__os_stat(path, &info, &pack->error) &&
-           add_input(pack, name, info, (haul_bytes){0});
+    return add_input(((gatherer *)user)->pack, name, (haul_bytes){0});
 }
 
 static int compare_inputs(const void *a, const void *b) {
@@ -234,8 +208,7 @@ static bool add_member(haul__pack *pack, haul_store *archive, const member *adde
     size_t place = seek_among(pack, sorted, name);
     haul_bytes bytes;
     return (place < sorted && strcmp(HAUL__ITEMS(pack->inputs, haul__input)[place].name, name) == 0) ||
-           (haul_read(archive, added->locator, &bytes, &pack->error) &&
-            add_input(pack, name, (haul__os_info){.size = bytes.size}, bytes));
+           (haul_read(archive, added->locator, &bytes, &pack->error) && add_input(pack, name, bytes));
 }
 
 static bool add_listed(gatherer *self, haul_store *archive, const haul_listing *listing, haul__catalog_bundle *bundle) {
@@ -320,6 +293,8 @@ bool haul__pack_gather(haul__pack *pack) {
                     &pack->error))
         return false;
     sort_inputs(pack);
+    if (!haul__pack_measure_files(pack))
+        return false;
     for (size_t i = 0; i < pack->catalog.bundle_count; i++)
         if (pack->catalog.bundles[i].file && !add_members(&self, &pack->catalog.bundles[i]))
             return false;
@@ -333,27 +308,4 @@ bool haul__pack_gather(haul__pack *pack) {
             haul__pack_note(pack, count, what);
     }
     return haul__pack_check_collisions(pack) && haul__pack_check_patterns(pack);
-}
-
-bool haul__pack_read(const haul__pack *pack, const haul__input *input, uint64_t offset, void *out, size_t size,
-                     haul_error *error) {
-    if (input->form)
-        return haul__cooked_read(pack, input->cooked_at + offset, out, size, error);
-    if (input->bytes.owner) {
-        memcpy(out, input->bytes.data + offset, size);
-        return true;
-    }
-    char path[HAUL_LOCATOR_MAX];
-    haul__os_file file;
-    haul__os_info info;
-    if (!haul__path_join(pack->folder, haul__member_name(input), path, error) ||
-        !haul__os_open(path, &file, &info, error))
-        return false;
-    size_t count = size;
-    bool ok = haul__os_read_at(file, offset, out, &count, error);
-    haul__os_close(file);
-    if (!ok)
-        return haul__error_prefix(error, path), false;
-    return (count == size && info.size == input->size && info.modified == input->info.modified) ||
-           haul__fail(error, HAUL_ERROR_IO, "%s changed while it was being packed; pack again", path);
 }

@@ -84,9 +84,18 @@ typedef struct haul__pack {
 /* Reports progress. False if the caller cancelled. */
 bool haul__pack_advance(haul__pack *pack, uint64_t bytes);
 
+/* threads.c */
+enum { HAUL__PACK_MOST_THREADS = 64 };
+/* Runs `work` on the calling thread and on those that can be started, up to `most` in all, and waits for them. */
+void haul__pack_on_threads(const haul__pack *pack, size_t most, void (*work)(void *user, bool is_caller), void *user);
+
 /* inputs.c */
 bool haul__pack_gather(haul__pack *pack);
 void haul__pack_note(const haul__pack *pack, const char *name, const char *what);
+
+/* files.c */
+/* Sets the size and info of each input, all of which lie on the disk. Most of a run with little to do goes here. */
+bool haul__pack_measure_files(haul__pack *pack);
 /* Any thread. */
 bool haul__pack_read(const haul__pack *pack, const haul__input *input, uint64_t offset, void *out, size_t size,
                      haul_error *error);

@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-enum { DEFAULT_LEVEL = 4, HIGHEST_LEVEL = 19, DEFAULT_BUNDLE_SIZE = 8 * 1024 * 1024, MOST_THREADS = 64 };
+enum { DEFAULT_LEVEL = 4, HIGHEST_LEVEL = 19, DEFAULT_BUNDLE_SIZE = 8 * 1024 * 1024 };
 
 static bool prepare(haul__pack *pack, const char *folder, const char *output) {
     haul_pack_options *options = &pack->options;
@@ -33,7 +33,7 @@ static bool prepare(haul__pack *pack, const char *folder, const char *output) {
     options->level = options->level ? options->level : DEFAULT_LEVEL;
     options->bundle_size = options->bundle_size ? options->bundle_size : DEFAULT_BUNDLE_SIZE;
     options->threads = options->threads ? options->threads : haul__core_count();
-    options->threads = HAUL__MIN(HAUL__MAX(options->threads, 1), MOST_THREADS);
+    options->threads = HAUL__MIN(HAUL__MAX(options->threads, 1), HAUL__PACK_MOST_THREADS);
     haul__os_info info;
     if (!haul__os_stat(folder, &info, &pack->error) || !haul__os_real_path(folder, pack->folder, &pack->error) ||
         !haul__os_real_path(output, pack->output, &pack->error))

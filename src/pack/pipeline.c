@@ -23,7 +23,7 @@ typedef struct pipeline {
     haul__condition moved;
     result *ring; /* encoders stay at most this far ahead of the writer, which bounds memory */
     size_t ring_size, taken, written;
-    bool has_stopped;
+    bool has_stopped, has_succeeded;
 } pipeline;
 
 static bool add_unit(pipeline *self, haul__unit *unit) {
@@ -95,8 +95,7 @@ static void encode_or_wait(pipeline *self, haul__encoder *encoder) {
     haul__condition_broadcast(&self->moved);
 }
 
-static void helper_main(void *argument) {
-    pipeline *self = argument;
+static void help(pipeline *self) {
     haul__encoder encoder = {0};
     haul__mutex_lock(&self->mutex);
     while (!self->has_stopped)
@@ -147,12 +146,18 @@ static bool write_all(pipeline *self) {
     return ok;
 }
 
+static void work(void *user, bool is_caller) {
+    pipeline *self = user;
+    if (is_caller)
+        self->has_succeeded = haul__pack_end_bundles(self->pack, write_all(self));
+    else
+        help(self);
+}
+
 bool haul__pack_write_bundles(haul__pack *pack) {
-    size_t threads = (size_t)pack->options.threads, started = 0;
-    pipeline self = {.pack = pack, .ring_size = AHEAD_PER_THREAD * threads};
-    haul__thread *helpers = haul__arena_alloc(&pack->allocator, &pack->arena, threads * sizeof *helpers);
+    pipeline self = {.pack = pack, .ring_size = AHEAD_PER_THREAD * (size_t)pack->options.threads};
     self.ring = haul__arena_alloc(&pack->allocator, &pack->arena, self.ring_size * sizeof *self.ring);
-    if (!helpers || !self.ring)
+    if (!self.ring)
         return haul__fail_memory(&pack->error);
     bool ok = true;
     for (size_t i = 0; ok && i < HAUL__COUNT(pack->bundles, haul__planned); i++) {
@@ -161,16 +166,12 @@ bool haul__pack_write_bundles(haul__pack *pack) {
     }
     haul__mutex_init(&self.mutex);
     haul__condition_init(&self.moved);
-    while (ok && started + 1 < HAUL__MIN(threads, HAUL__COUNT(self.units, haul__unit)) &&
-           haul__thread_start(&helpers[started], helper_main, &self))
-        started++;
-    ok = ok && haul__pack_end_bundles(pack, write_all(&self));
-    while (started)
-        haul__thread_join(&helpers[--started]);
+    if (ok)
+        haul__pack_on_threads(pack, HAUL__COUNT(self.units, haul__unit), work, &self);
     haul__condition_destroy(&self.moved);
     haul__mutex_destroy(&self.mutex);
     for (size_t i = 0; i < self.ring_size; i++)
         haul__buffer_free(&pack->allocator, &self.ring[i].bytes);
     haul__buffer_free(&pack->allocator, &self.units);
-    return ok;
+    return self.has_succeeded;
 }
