@@ -2,6 +2,7 @@
 #include "support/check.h"
 #include "support/process.h"
 
+#include <haul/image.h>
 #include <haul/protocol.h>
 
 #include <stdio.h>
@@ -53,6 +54,22 @@ static void format_1_opens_whole(void **state) {
     assert_whole(HAUL_FIXTURES_DIR "/format-1/stored", false, &(haul_options){.use_bundle = HAUL_BUNDLE_NEVER});
 }
 
+static void format_2_opens_whole(void **state) {
+    (void)state;
+    static const char *const sources[] = {HAUL_FIXTURES_DIR "/format-2/release",
+                                          HAUL_FIXTURES_DIR "/format-2/lone.tar"};
+    for (size_t i = 0; i < 2 * COUNT_OF(sources); i++) {
+        haul_store *store = haul_open(sources[i / 2], NULL, NULL);
+        require(store);
+        haul_asset asset = haul_load(store, i % 2 ? "kept.tga" : "dropped.tga", NULL);
+        assert_int_equal(haul_wait(store, asset, 0), HAUL_READY);
+        assert_true(haul_origin_of(store, asset).is_cooked);
+        assert_memory_equal(((const haul_image *)haul_get(store, asset, &haul_type_image))->pixels, "rgbaRGBA", 8);
+        assert_reads(store, "kept.tga", "\0\0\2\0\0\0\0\0\0\0\0\0\2\0\1\0 (bgraBGRA", 26);
+        haul_close(store);
+    }
+}
+
 static void be_unreachable(void *user, haul_request *request) {
     (void)user;
     haul_request_unreachable(request, &(haul_error){HAUL_ERROR_NETWORK, "no link"});
@@ -71,7 +88,7 @@ static void a_synced_cache_of_layout_1_opens_whole(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(format_1_opens_whole),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(format_1_opens_whole), cmocka_unit_test(format_2_opens_whole),
                                        scratch_test(a_synced_cache_of_layout_1_opens_whole)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -111,6 +111,17 @@ static void the_file_is_laid_out_as_the_specification_says(void **state) {
     assert_int_equal(pack(s, "again", "out", COOK).cooked_files, 0);
 }
 
+static void identical_images_are_whole_after_tar_extracts_them(void **state) {
+    scratch *s = *state;
+    put_image(s, "in/a.tga", 32, 1);
+    put_image(s, "in/b.tga", 32, 1);
+    pack(s, "in", "out.tar", COOK);
+    process_must(s, ARGV("tar", "-xf", "out.tar", "-C", scratch_mkdir(s, "x")), NULL);
+    assert_same(s, "x/b.tga", "in/b.tga");
+    assert_same_image(image_at(open_source(s, "x/.haul-cooked", NULL), "b.tga.ktx2", false),
+                      image_at(open_source(s, "out.tar", NULL), "b.tga", true));
+}
+
 static void mip_levels_are_means_of_what_they_cover(void **state) {
     scratch *s = *state;
     blob contrast = tga_of(s, 2, 1, "\0\0\0\xFF\xFF\xFF\xFF\xFF"),
@@ -146,6 +157,7 @@ int main(void) {
         scratch_test(every_format_gives_the_same_value),
         scratch_test(png_suite_gives_the_same_values),
         scratch_test(the_file_is_laid_out_as_the_specification_says),
+        scratch_test(identical_images_are_whole_after_tar_extracts_them),
         scratch_test(mip_levels_are_means_of_what_they_cover),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

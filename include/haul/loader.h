@@ -89,6 +89,11 @@ HAUL_API bool haul_loading_defer(haul_loading *loading, void (*cleanup)(void *po
 /** Keeps the input bytes for as long as the value lives, so that the value can point into them. */
 HAUL_API const haul_bytes *haul_loading_keep(haul_loading *loading);
 
+/** Decodes zstd frames to exactly `out_size` bytes, with a decoder that the store keeps, since making one costs more
+ * than a small file does. For damaged data it sets no error but `*fault`, a static text; otherwise that is NULL. */
+HAUL_API bool haul_loading_unzstd(haul_loading *loading, const void *data, size_t size, void *out, size_t out_size,
+                                  const char **fault);
+
 /** Sets the cause, as printf would; haul puts the Locator before it. Returns NULL. */
 HAUL_API const void *haul_loading_fail(haul_loading *loading, const char *format, ...);
 

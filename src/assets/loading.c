@@ -1,6 +1,7 @@
 /* Calling a loader, and what it may call in turn. */
 #include "assets/store.h"
 
+#include "archive/frames.h"
 #include "base/error.h"
 #include "base/names.h"
 
@@ -211,6 +212,21 @@ const haul_bytes *haul_loading_keep(haul_loading *loading) {
         return &load->bytes;
     *load->kept = load->bytes;
     return load->kept;
+}
+
+bool haul_loading_unzstd(haul_loading *loading, const void *data, size_t size, void *out, size_t out_size,
+                         const char **fault) {
+    haul_store *store = loading->store;
+    haul__lock(store->scheduler);
+    haul__decoder decoder = haul__decoder_borrow(&store->sources);
+    haul__unlock(store->scheduler);
+    bool is_ready = haul__decoder_zstd(store->allocator, &decoder) || haul__fail_memory(&call_of(loading)->error);
+    size_t result = is_ready ? ZSTD_decompressDCtx(decoder.context, out, out_size, data, size) : out_size;
+    *fault = ZSTD_isError(result) ? ZSTD_getErrorName(result) : result != out_size ? "it is too short" : NULL;
+    haul__lock(store->scheduler);
+    haul__decoder_give_back(&store->sources, &decoder);
+    haul__unlock(store->scheduler);
+    return is_ready && !*fault;
 }
 
 const void *haul_loading_fail(haul_loading *loading, const char *format, ...) {

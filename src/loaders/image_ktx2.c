@@ -5,9 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define ZSTD_STATIC_LINKING_ONLY
-#include <zstd.h>
-
 /* Where the header's fields are. */
 enum {
     FORMAT_AT = 12,
@@ -35,7 +32,6 @@ typedef struct ktx_reader {
     haul__image_file *file;
     haul_image *image;
     uint32_t scheme;
-    ZSTD_DCtx *zstd;
 } ktx_reader;
 
 static uint32_t field(const haul__image_file *file, size_t at) {
@@ -121,31 +117,23 @@ static uint64_t count_blocks(const haul_image *image, const haul_image_level *le
            ((level->depth - 1) / image->block_depth + 1) * image->layers * image->faces;
 }
 
-static bool decompress(ktx_reader *reader, haul_image_level *level, uint64_t size, const char *name) {
-    const haul__image_file *file = reader->file;
+static bool decompress(const haul__image_file *file, haul_image_level *level, uint64_t size, const char *name) {
     size_t at = (size_t)(level->data - file->data);
     if (size / BEST_ZSTD_RATIO > level->size || size > SIZE_MAX / 2)
         return haul__image_damaged(file, at, "%s claims %" PRIu64 " bytes, more than its %zu of zstd can hold", name,
                                    size, level->size);
-    if (!reader->zstd) {
-        void *workspace = haul_loading_scratch(file->loading, ZSTD_estimateDCtxSize());
-        if (!workspace)
-            return false;
-        reader->zstd = ZSTD_initStaticDCtx(workspace, ZSTD_estimateDCtxSize());
-    }
     uint8_t *out = haul_loading_alloc(file->loading, (size_t)size);
     if (!out)
         return false;
-    size_t result = ZSTD_decompressDCtx(reader->zstd, out, (size_t)size, level->data, level->size);
-    if (result != size)
-        return haul__image_damaged(file, at, "the zstd data of %s is damaged: %s", name,
-                                   ZSTD_isError(result) ? ZSTD_getErrorName(result) : "it is too short");
+    const char *fault;
+    if (!haul_loading_unzstd(file->loading, level->data, level->size, out, (size_t)size, &fault))
+        return fault && haul__image_damaged(file, at, "the zstd data of %s is damaged: %s", name, fault);
     level->data = out;
-    level->size = result;
+    level->size = (size_t)size;
     return true;
 }
 
-static bool read_level(ktx_reader *reader, size_t index, haul_image_level *level) {
+static bool read_level(const ktx_reader *reader, size_t index, haul_image_level *level) {
     const haul__image_file *file = reader->file;
     haul_image *image = reader->image;
     size_t entry = HEADER_SIZE + index * LEVEL_ENTRY_SIZE;
@@ -169,7 +157,7 @@ static bool read_level(ktx_reader *reader, size_t index, haul_image_level *level
     if (!size || size != blocks * image->block_size)
         return haul__image_damaged(file, entry, "%s has %" PRIu64 " bytes for %" PRIu64 " blocks of %" PRIu32, name,
                                    size, blocks, image->block_size);
-    return !is_zstd || decompress(reader, level, size, name);
+    return !is_zstd || decompress(file, level, size, name);
 }
 
 haul_image *haul__ktx2_decode(haul__image_file *file) {

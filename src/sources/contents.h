@@ -74,4 +74,8 @@ bool haul__contents_was_overwritten(haul__contents *contents, haul_error *error)
 bool haul__contents_extract(haul__contents *contents, const haul__entry *entry, const haul__medium *medium,
                             const haul_bytes *room, haul_bytes *bytes, bool *has_changed, haul_error *error);
 
+/* The store keeps decoders from one use to the next. Both need the lock. */
+haul__decoder haul__decoder_borrow(haul__sources *sources);
+void haul__decoder_give_back(haul__sources *sources, haul__decoder *decoder);
+
 #endif

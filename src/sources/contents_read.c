@@ -61,6 +61,19 @@ static haul__cached_frame window_for(const haul__contents *contents, const haul_
     return found;
 }
 
+haul__decoder haul__decoder_borrow(haul__sources *sources) {
+    if (!sources->decoders.size)
+        return (haul__decoder){0};
+    sources->decoders.size -= sizeof(haul__decoder);
+    return HAUL__ITEMS(sources->decoders, haul__decoder)[HAUL__COUNT(sources->decoders, haul__decoder)];
+}
+
+void haul__decoder_give_back(haul__sources *sources, haul__decoder *decoder) {
+    if ((decoder->context || decoder->inflater || decoder->input.data) &&
+        !haul__buffer_append(sources->allocator, &sources->decoders, decoder, sizeof *decoder))
+        haul__decoder_free(sources->allocator, decoder);
+}
+
 bool haul__contents_extract(haul__contents *contents, const haul__entry *entry, const haul__medium *medium,
                             const haul_bytes *room, haul_bytes *bytes, bool *has_changed, haul_error *error) {
     haul__sources *sources = contents->sources;
@@ -69,16 +82,12 @@ bool haul__contents_extract(haul__contents *contents, const haul__entry *entry, 
                               .blocks = &window.bytes,
                               .start = window.offset,
                               .block_size = UINT64_MAX};
-    haul__decoder decoder = {0};
+    haul__decoder decoder = haul__entry_is_compressed(entry) ? haul__decoder_borrow(sources) : (haul__decoder){0};
     haul__extraction extraction = {.allocator = sources->allocator,
                                    .medium = window.bytes.data ? &in_window : medium,
                                    .index = contents->index,
                                    .decoder = &decoder,
                                    .room = *room};
-    if (haul__entry_is_compressed(entry) && sources->decoders.size) {
-        sources->decoders.size -= sizeof decoder;
-        memcpy(&decoder, sources->decoders.data + sources->decoders.size, sizeof decoder);
-    }
     haul__cached_frame *cached = haul__entry_shares_frame(entry) ? cached_frame(contents, entry) : NULL;
     if (cached && cached->contents == contents->id && cached->offset == entry->offset)
         extraction.frame = haul_bytes_retain(&cached->bytes);
@@ -91,8 +100,6 @@ bool haul__contents_extract(haul__contents *contents, const haul__entry *entry, 
 
     if (cached)
         keep_frame(cached, contents, entry, extraction.frame);
-    if ((decoder.context || decoder.inflater || decoder.input.data) &&
-        !haul__buffer_append(sources->allocator, &sources->decoders, &decoder, sizeof decoder))
-        haul__decoder_free(sources->allocator, &decoder);
+    haul__decoder_give_back(sources, &decoder);
     return ok;
 }
