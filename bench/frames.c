@@ -23,14 +23,13 @@ static double thread_cpu_ms(void) {
 }
 
 static double time_update(haul_store *store, timings *all) {
-    if (!all->ms || all->count % UPDATES == 0) {
-        double *grown = realloc(all->ms, (all->count + UPDATES) * sizeof *grown);
-        require(grown != NULL, "realloc", "out of memory");
-        all->ms = grown;
-    }
     double start = thread_cpu_ms();
     haul_update(store, BUDGET_US);
-    return all->ms[all->count++] = thread_cpu_ms() - start;
+    double ms = thread_cpu_ms() - start, *grown = realloc(all->ms, (all->count + 1) * sizeof *grown);
+    if (!grown)
+        abort();
+    all->ms = grown;
+    return grown[all->count++] = ms;
 }
 
 static void count_down(haul_store *store, haul_asset asset, haul_state state, void *left) {
