@@ -39,7 +39,7 @@ static void describe(const bench_case *which) {
 static void run_case(bench_case which, const char *data, const settings *chosen) {
     require(chdir(data) == 0 && chdir(which.corpus) == 0, which.corpus, "is missing; bench/prepare makes it");
     which.samples = which.samples ? which.samples : DEFAULT_SAMPLES;
-    which.samples = chosen->samples ? chosen->samples : which.samples;
+    which.samples = chosen->samples && !which.run ? chosen->samples : which.samples;
     print_case(name_of(&which).text, which.title, which.samples);
     (which.run ? which.run : run_contest)(&which, chosen);
 }
