@@ -80,9 +80,10 @@ uint64_t subject_read_together(const workload *work, const contestant *self) {
     return shared.sum;
 }
 
+/* An empty file is ready as soon as the index is, so it would hide the wait for a bundle. */
 static void on_done(haul_store *store, haul_asset asset, haul_state state, void *work) {
-    (void)store, (void)asset, (void)state;
-    note_arrival(work);
+    if (state == HAUL_READY && haul_origin_of(store, asset).size)
+        note_arrival(work);
 }
 
 uint64_t load_all(haul_store *store, const workload *work) {
