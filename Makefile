@@ -79,17 +79,18 @@ lint: setup-lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(call configure,lint,-DHAUL_BUILD_TESTS=ON -DHAUL_BUILD_BENCH=ON -DCMAKE_BUILD_TYPE=Debug \
 	  -DHAUL_BUILD_SDL_EXAMPLES=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
-	@echo clang-tidy; printf '%s\n' $(filter-out $(WINDOWS_FILES),$(filter %.c,$(C_FILES))) | \
+	@echo clang-tidy; printf '%s\n' $(filter-out $(WINDOWS_FILES) $(WEB_C_FILES),$(filter %.c,$(C_FILES))) | \
 	  xargs -P $(JOBS) -n 1 clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 
 format: setup-lint
 	@clang-format -i $(C_FILES)
 
-bench: setup-bench
+bench: setup-bench $(if $(filter 9%,$(or $(CASES),9)),web-bench-programs)
 	$(call build,bench,-DHAUL_BUILD_BENCH=ON)
 	bench/run build/bench $(CASES)
 
 include cmake/platforms.mk
+include cmake/web.mk
 
 clean:
 	rm -rf build

@@ -27,6 +27,7 @@ http {{
     server {{
         listen 127.0.0.1:{port};
         listen 127.0.0.1:{tls_port} ssl http2;
+        location /web/page/ {{ open_file_cache off; types {{ text/html html; text/javascript mjs; application/wasm wasm; }} }}
         # What is published here changes during a measurement. Two catalogs may have one size and date.
         location ~ /published/.*/haul\\.json$ {{ open_file_cache off; etag off; if_modified_since off; }}
         location ~ /published/ {{ open_file_cache off; }}

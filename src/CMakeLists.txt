@@ -58,6 +58,10 @@ foreach(format png jpeg webp)
   endif()
 endforeach()
 
+if(HAUL_MEDIA_LOADERS)
+  set_property(SOURCE loaders/open.c PROPERTY COMPILE_DEFINITIONS HAUL_MEDIA_LOADERS)
+endif()
+
 if(HAUL_WITH_UTF8PROC)
   haul_link_modules(UTF8PROC libutf8proc)
   target_compile_definitions(haul PRIVATE HAUL_WITH_UTF8PROC)

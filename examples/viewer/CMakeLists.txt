@@ -3,7 +3,12 @@ add_library(viewer_core STATIC gl.c matrix.c model.c pose.c render.c shaders.c u
 target_include_directories(viewer_core PUBLIC .)
 target_link_libraries(viewer_core PUBLIC haul::haul $<$<BOOL:${UNIX}>:m>)
 
-if(NOT EMSCRIPTEN)
+if(EMSCRIPTEN)
+  haul_add_web_program(viewer main_web.c)
+  target_link_libraries(viewer PRIVATE viewer_core)
+  target_link_options(viewer PRIVATE -sMIN_WEBGL_VERSION=2 -sMAX_WEBGL_VERSION=2)
+  configure_file(index.html ${PROJECT_BINARY_DIR}/index.html COPYONLY)
+else()
   target_link_libraries(viewer_core PUBLIC SDL2::SDL2)
   add_executable(viewer main.c)
   target_link_libraries(viewer PRIVATE SDL2::SDL2main viewer_core)

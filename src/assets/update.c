@@ -60,7 +60,7 @@ void haul_update(haul_store *store, uint32_t budget_us) {
     haul__lock(scheduler);
     begin_round(store);
     store->update++;
-    if (store->sources.watcher)
+    if (HAUL__HAS_FILES && store->sources.watcher)
         haul__watcher_poll(&store->sources);
     /* Before anything else, so that a busy frame cannot starve the network into a time-out. */
     if (!scheduler->has_threads)

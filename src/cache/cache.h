@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "platform/files.h"
+#include "platform/storage.h"
 
 typedef struct haul__cache haul__cache;
 
@@ -61,6 +62,9 @@ bool haul__segment_open(haul__cache *cache, const haul__origin *origin, haul__ha
 /* The same, without counting. */
 bool haul__segment_peek(haul__cache *cache, const haul__origin *origin, haul__hash id, haul__segment *segment,
                         haul_error *error);
+/* What must come before those bytes can be read. */
+haul__turn haul__segment_await(haul__cache *cache, const haul__origin *origin, haul__hash id, uint64_t offset,
+                               uint64_t size);
 /* Exactly `size` bytes. Several threads may read, while one appends. */
 bool haul__segment_read(const haul__segment *segment, uint64_t offset, void *out, size_t size, haul_error *error);
 /* A zeroed or closed one is ignored. */

@@ -16,7 +16,7 @@ haul__cache *haul__cache_open(const haul_allocator *allocator, const char *folde
     /* Absolute, in case the program changes its working folder. One that is out of reach fails when it is used. */
     char real[HAUL_LOCATOR_MAX];
     if (haul__os_real_path(folder, real, NULL))
-        folder = real;
+        folder = haul__os_storage_mount(real, real, sizeof real);
     if (strlen(folder) + sizeof "/" LAYOUT > HAUL__CACHE_ROOT_MAX)
         return haul__error_set(error, HAUL_ERROR_ARGUMENT, "the cache's path is too long; choose a shorter one"), NULL;
     haul__cache *cache = haul__alloc_zeroed(allocator, 1, sizeof *cache);

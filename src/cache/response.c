@@ -161,9 +161,14 @@ static uint64_t block_check(const haul__response *response, uint64_t block, cons
     return haul__hash64(slot + HAUL__RESPONSE_CHECK, size, haul__hash64(&response->id, sizeof response->id, block)) | 1;
 }
 
+haul__turn haul__response_await(const haul__response *response, uint64_t block) {
+    return haul__os_await_bytes(path_of(response).text, HEAD + block * SLOT, SLOT);
+}
+
 bool haul__response_has(const haul__response *response, uint64_t block) {
     uint8_t check[HAUL__RESPONSE_CHECK];
-    return read_exactly(response, HEAD + block * SLOT, check, sizeof check) && haul__get64(check);
+    return haul__os_await_bytes(path_of(response).text, HEAD + block * SLOT, sizeof check) ||
+           (read_exactly(response, HEAD + block * SLOT, check, sizeof check) && haul__get64(check));
 }
 
 size_t haul__response_read(const haul__response *response, uint64_t block, uint8_t *slot) {

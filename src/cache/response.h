@@ -51,6 +51,8 @@ bool haul__response_is_fresh(const haul__response *response);
 /* The server has just confirmed the version, with this answer. */
 void haul__response_renew(haul__response *response, const haul_description *answer);
 
+/* What must come before the block can be read. */
+haul__turn haul__response_await(const haul__response *response, uint64_t block);
 /* Whether the block seems to be there, without checking it. */
 bool haul__response_has(const haul__response *response, uint64_t block);
 /* Returns its size, or 0 if it is missing or damaged. */

@@ -36,6 +36,12 @@ bool haul__segment_open(haul__cache *cache, const haul__origin *origin, haul__ha
     return true;
 }
 
+haul__turn haul__segment_await(haul__cache *cache, const haul__origin *origin, haul__hash id, uint64_t offset,
+                               uint64_t size) {
+    return haul__os_await_bytes(haul__cache_path_of(cache, origin, (haul__cache_name){id, HAUL__CACHE_SEGMENT}).text,
+                                offset, size);
+}
+
 bool haul__segment_read(const haul__segment *segment, uint64_t offset, void *out, size_t size, haul_error *error) {
     size_t count = size;
     return haul__os_read_at(segment->file, offset, out, &count, error) &&

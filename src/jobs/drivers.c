@@ -175,8 +175,18 @@ static bool may_pump(const haul__scheduler *scheduler) {
     return !scheduler->has_threads && !scheduler->has_pump_thread && scheduler->pump.requests && !scheduler->pumping;
 }
 
+static void wake_for_storage(haul__scheduler *scheduler) {
+    haul__job *job = haul__job_first(&scheduler->awaiting_storage);
+    haul__turn last = job ? haul__os_storage_poll(!scheduler->runnable) : 0;
+    for (; job && -job->node.rank <= last; job = haul__job_first(&scheduler->awaiting_storage)) {
+        haul__job_queue(scheduler, job);
+        scheduler->pump.arrivals++;
+    }
+}
+
 bool haul__poll(haul__scheduler *scheduler) {
     uint64_t arrivals = scheduler->pump.arrivals;
+    wake_for_storage(scheduler);
     haul__timers_advance(scheduler);
     if (may_pump(scheduler))
         pump_once(scheduler, 0, false);

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/queue.h"
+#include "platform/storage.h"
 #include "platform/system.h"
 
 typedef enum haul__lane {
@@ -46,7 +47,7 @@ typedef struct haul__pump {
 typedef struct haul__scheduler {
     haul__mutex mutex;
     haul_allocator allocator;
-    haul__queue lanes[HAUL__LANE_COUNT], timers;
+    haul__queue lanes[HAUL__LANE_COUNT], timers, awaiting_storage;
     uint64_t next_order;
     size_t runnable; /* in anyone's lanes */
     haul__pump pump;
@@ -75,6 +76,13 @@ void haul__job_park(haul__scheduler *scheduler, haul__job *job, haul__queue *que
 void haul__job_park_at(haul__scheduler *scheduler, haul__job *job, haul__queue *queue, uint64_t position);
 void haul__job_queue_after(haul__scheduler *scheduler, haul__job *job, uint64_t delay);
 void haul__job_remove(haul__scheduler *scheduler, haul__job *job);
+
+/* Parks the job until that turn has come. False if there is nothing to wait for. */
+static inline bool haul__job_await_turn(haul__scheduler *scheduler, haul__job *job, haul__turn turn) {
+    if (turn)
+        haul__job_park_at(scheduler, job, &scheduler->awaiting_storage, turn);
+    return turn != 0;
+}
 
 void haul__job_raise(haul__scheduler *scheduler, haul__job *job, int priority);
 void haul__jobs_wake(haul__scheduler *scheduler, haul__queue *parked);

@@ -31,6 +31,13 @@
 #define st_ctim st_ctimespec
 #endif
 
+/* A browser's files lie in its memory, so mapping one or spilling to one would only make another copy. */
+#ifdef __EMSCRIPTEN__
+#define IS_ON_DISK false
+#else
+#define IS_ON_DISK true
+#endif
+
 /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
 enum { READ_FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, LARGEST_CALL = 1 << 30 };
 
@@ -144,7 +151,7 @@ static void unmap(const void *data, size_t size) {
 }
 
 bool haul__os_map(const haul_allocator *allocator, haul__os_file file, uint64_t size, bool is_bulk, haul_bytes *bytes) {
-    if (!size || size > SIZE_MAX / 4)
+    if (!IS_ON_DISK || !size || size > SIZE_MAX / 4)
         return false;
     void *data = mmap(NULL, (size_t)size, PROT_READ, MAP_SHARED, (int)file, 0);
     if (data == MAP_FAILED)
@@ -236,6 +243,8 @@ bool haul__os_draft_open(haul__os_draft *draft, const char *folder, haul_error *
 }
 
 bool haul__os_temporary(const char *folder, haul__os_file *file, haul_error *error) {
+    if (!IS_ON_DISK)
+        return haul__fail(error, HAUL_ERROR_UNSUPPORTED, "a browser has no temporary files");
     /* /tmp is often held in memory. */
     const char *chosen = getenv("TMPDIR");
     if (!folder)
@@ -257,6 +266,9 @@ bool haul__os_temporary(const char *folder, haul__os_file *file, haul_error *err
 
 bool haul__os_write_at(haul__os_file file, uint64_t offset, const void *data, size_t size, const char *shown,
                        haul_error *error) {
+    /* Emscripten would cut the offset to 32 bits. */
+    if (!IS_ON_DISK && offset + size > INT32_MAX)
+        return errno = EFBIG, fail("write to", shown, error);
     for (size_t done = 0; done < size;) {
         ssize_t count =
             pwrite((int)file, (const char *)data + done, HAUL__MIN(size - done, LARGEST_CALL), (off_t)(offset + done));
@@ -306,6 +318,9 @@ bool haul__os_draft_commit(haul__os_draft *draft, const char *path, bool durable
         fchmod((int)draft->file, old.st_mode & 0777);
     ok = ok && (!durable || haul__os_sync(draft->file, path, error));
     ok = ok && (draft->is_named || name_draft(draft, error));
+    /* Emscripten's rename only hides the old file, which comes back when the new one is removed. */
+    if (!IS_ON_DISK && ok && replaces)
+        unlink(path);
     ok = ok && (rename(draft->path, path) == 0 || fail("replace", path, error));
     if (ok)
         draft->is_named = false;

@@ -10,6 +10,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __EMSCRIPTEN__
+/* Emscripten's own are stubs. */
+#include <emscripten.h>
+bool haul__web_is_alone(int descriptor);
+void haul__web_touch(int descriptor);
+#define flock(descriptor, lock) ((lock) == LOCK_SH || haul__web_is_alone(descriptor) ? 0 : (errno = EWOULDBLOCK, -1))
+#define futimens(descriptor, times) haul__web_touch(descriptor)
+#define getpid() (emscripten_random() * 1e9F)
+#endif
+
 /* flock belongs to one opening of a file, so it also works between the threads and stores of one process. */
 static int open_locked(const char *path, int flags, int lock, struct stat *status) {
     for (;;) {

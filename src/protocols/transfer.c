@@ -38,7 +38,8 @@ static bool changes_external(const haul__transfer *transfer) {
 void haul__transfer_start(haul__transfer *transfer) {
     haul__scheduler *scheduler = transfer->ports->scheduler;
     haul__port *port = transfer->port;
-    if (transfer->cached || (transfer->uses_cache && !changes_external(transfer) && !transfer->ports->closing)) {
+    if (HAUL__HAS_FILES &&
+        (transfer->cached || (transfer->uses_cache && !changes_external(transfer) && !transfer->ports->closing))) {
         haul__cached_step(transfer);
         return;
     }
@@ -46,7 +47,7 @@ void haul__transfer_start(haul__transfer *transfer) {
         haul__transfer_cancel(transfer);
         return;
     }
-    if (transfer->has_fallback && !transfer->is_described && haul__outage_covers(transfer)) {
+    if (HAUL__HAS_FILES && transfer->has_fallback && !transfer->is_described && haul__outage_covers(transfer)) {
         haul__error_set(&transfer->error, HAUL_ERROR_NETWORK,
                         "%s: the server did not answer a moment ago; check the connection and the server",
                         haul__show(transfer->locator).text);
@@ -208,7 +209,7 @@ static void conclude(haul_request *request, const haul_error *given, haul__verdi
         verdict = HAUL__VERDICT_FINAL;
     else if (error.code)
         transfer->error = error;
-    if (transfer->uses_cache && changes_external(transfer) && !transfer->error.code)
+    if (HAUL__HAS_FILES && transfer->uses_cache && changes_external(transfer) && !transfer->error.code)
         haul__response_drop(transfer->ports->cache, transfer->locator, transfer->cache_key);
     haul__lock(scheduler);
     transfer->is_active = false;

@@ -190,6 +190,9 @@ bool haul_request_send(haul_request *request, const void *data, size_t size) {
     haul__transfer *transfer = haul__transfer_of(request);
     if (!expects_bytes(transfer) || !size)
         return is_wanted(transfer);
+    /* There a poll hands over only a slice, and is repeated for as long as that shows. Nothing needs a lock. */
+    if (!HAUL__CAN_WAIT)
+        transfer->ports->scheduler->pump.arrivals++;
     const haul_description *due = &transfer->description;
     size_t skipped = (size_t)HAUL__MIN(size, transfer->to_skip);
     const uint8_t *next = (const uint8_t *)data + skipped;

@@ -8,7 +8,7 @@ enum {
     WORTHWHILE_BLOCKS = 8    /* fewer cached ones between two gaps are not worth another request */
 };
 
-typedef enum next_step { DONE, READ_ON, ASK } next_step;
+typedef enum next_step { DONE, READ_ON, ASK, AWAIT_STORAGE } next_step;
 
 static haul__cache *cache_of(const haul__cached *self) {
     return self->transfer->ports->cache;
@@ -108,6 +108,8 @@ static next_step read_copy(haul__cached *self) {
         uint64_t block = self->position / HAUL__RESPONSE_BLOCK;
         if (done >= SLICE)
             return READ_ON;
+        if ((self->turn = haul__response_await(&self->copy, block)))
+            return AWAIT_STORAGE;
         size = haul__response_read(&self->copy, block, slot);
         if (!size)
             return ask_for_gap(self, self->position, self->end);
@@ -177,6 +179,8 @@ static next_step advance(haul__cached *self) {
     haul__storing_end(self);
     if (self->transfer->cancelled || self->transfer->error.code || (self->has_outcome && !take_outcome(self)))
         return DONE;
+    if ((self->turn = haul__os_await_folders()))
+        return AWAIT_STORAGE;
     if (!self->is_trusted)
         return look_for_copy(self);
     if (!haul__cached_reopen(self))
@@ -271,6 +275,8 @@ void haul__cached_step(haul__transfer *transfer) {
     haul__lock(scheduler);
     if (next == DONE || transfer->cancelled || (next == ASK && !start_download(self)))
         finish(self);
+    else if (next == AWAIT_STORAGE)
+        haul__job_await_turn(scheduler, &transfer->job, self->turn);
     else if (next == READ_ON && scheduler->runnable)
         /* Control jobs go first, so this one steps aside for those that are to use what it has read. */
         haul__job_queue_after(scheduler, &transfer->job, 0);

@@ -24,6 +24,7 @@ typedef struct haul__cached {
     bool is_trusted, has_begun, needs_renewal, ignores_copy;
     uint64_t position, end; /* of what the maker is still to get */
 
+    haul__turn turn; /* that it waits for */
     haul__errand errand;
     uint64_t arrived_to, stored;
     bool is_storing, has_stored, keeps_copy_open, was_stopped;
@@ -39,7 +40,7 @@ typedef struct haul__cached {
 void haul__cached_step(haul__transfer *transfer);
 /* NULL while the transfer waits for no download. */
 static inline haul__transfer *haul__cached_download(const haul__transfer *transfer) {
-    return transfer->cached ? transfer->cached->download : NULL;
+    return HAUL__HAS_FILES && transfer->cached ? transfer->cached->download : NULL;
 }
 
 bool haul__cached_is_joinable(const haul__cached *self, const haul_description *description);

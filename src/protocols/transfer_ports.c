@@ -60,6 +60,7 @@ void haul__ports_drain(haul__ports *ports) {
         haul__transfer_cancel(transfer);
         link = ends_now ? ports->transfers.first : link->next;
     }
+    haul__jobs_wake(ports->scheduler, &ports->scheduler->awaiting_storage);
     ports->drained = !ports->transfers.first;
     while (!haul__block(ports->scheduler, NULL, &ports->drained, NULL)) {
     }
@@ -138,7 +139,7 @@ bool haul__outage_covers(const haul__transfer *transfer) {
 }
 
 void haul__outage_note(const haul__transfer *transfer, bool is_down) {
-    if (!transfer->ports->cache || !transfer->port->protocol.remote)
+    if (!HAUL__HAS_FILES || !transfer->ports->cache || !transfer->port->protocol.remote)
         return;
     haul__origin origin = haul__origin_of(transfer->locator);
     haul__outage *outage = outage_for(transfer->ports, &origin);

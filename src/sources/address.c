@@ -336,15 +336,15 @@ bool haul__source_locator(const haul__source *source, haul_span path, char *out,
 }
 
 void haul__source_use_cache(const haul__source *source, haul__transfer *transfer) {
-    transfer->uses_cache = transfer->ports->cache && transfer->port->protocol.remote;
+    transfer->uses_cache = HAUL__HAS_FILES && transfer->ports->cache && transfer->port->protocol.remote;
     transfer->revalidates = source->sources->watcher != NULL;
     transfer->changes_between_runs = source->is_immutable;
-    if (transfer->uses_cache)
+    if (HAUL__HAS_FILES && transfer->uses_cache)
         transfer->cache_key = haul__response_key(transfer->locator, source->query);
 }
 
 void haul__source_drop_cached(const haul__source *source, const char *locator) {
-    if (source->sources->ports.cache)
+    if (HAUL__HAS_FILES && source->sources->ports.cache)
         haul__response_drop(source->sources->ports.cache, locator, haul__response_key(locator, source->query));
 }
 
@@ -352,6 +352,8 @@ static bool parse_path(const char *path, haul__location *location, haul_error *e
     char real[HAUL_LOCATOR_MAX];
     haul_locator parts;
     location->scheme = (haul_span){"file", 4};
+    if (!HAUL__HAS_FILES)
+        return haul__fail(error, HAUL_ERROR_UNSUPPORTED, "%s " HAUL__NEEDS_FILES, haul__show(path).text);
     if (!haul__os_real_path(path, real, error) ||
         !haul_locator_from_path(real, HAUL_PATH_NATIVE, location->real, HAUL_LOCATOR_MAX, error))
         return false;

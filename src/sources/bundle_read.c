@@ -73,7 +73,8 @@ haul__step haul__bundle_prepare(haul__ticket *ticket, haul_error *error) {
 haul__step haul__bundle_try_first_piece(haul__ticket *ticket, haul_error *error) {
     const haul__pieces *pieces = haul__bundle_pieces(ticket->bundle);
     haul__entry piece;
-    if (!ticket->bundle->release || !haul__contents_is_streamed(ticket->contents) || !ticket->entry.size)
+    if (!HAUL__CAN_WAIT || !ticket->bundle->release || !haul__contents_is_streamed(ticket->contents) ||
+        !ticket->entry.size)
         return HAUL__STEP_DONE;
     haul__step step = haul__bundle_find_piece(ticket, &ticket->entry, 0, &piece, error);
     return step != HAUL__STEP_DONE || (pieces && haul__pieces_has(pieces, piece.hash))
@@ -112,10 +113,23 @@ static bool read_by_pieces(haul__ticket *ticket, haul__medium *medium, haul_byte
     return ok;
 }
 
+static bool await_pieces(haul__ticket *ticket) {
+    const haul__pieces *pieces = haul__bundle_pieces(ticket->bundle);
+    haul__entry piece = ticket->entry;
+    haul__turn turn = 0;
+    for (uint64_t at = 0; at < ticket->entry.size; at += HAUL__CHUNK)
+        if (ticket->entry.size <= HAUL__CHUNK ||
+            haul__entry_piece(&(haul__index_reader){ticket->contents->index, NULL, NULL}, &ticket->entry, at, &piece))
+            turn = haul__pieces_await(pieces, haul__pieces_find(pieces, piece.hash), turn);
+    return haul__job_await_turn(ticket->contents->sources->scheduler, &ticket->job, turn);
+}
+
 haul__step haul__bundle_read(haul__ticket *ticket, haul_bytes *bytes, haul_error *error) {
     haul__contents *contents = ticket->contents;
     const haul__entry *entry = &ticket->entry;
     haul__medium medium;
+    if (!HAUL__CAN_WAIT && HAUL__HAS_FILES && ticket->reads_cache && await_pieces(ticket))
+        return HAUL__STEP_PARKED;
     haul__step step = haul__ticket_acquire(ticket, &medium, error);
     if (step != HAUL__STEP_DONE)
         return step;
@@ -124,8 +138,9 @@ haul__step haul__bundle_read(haul__ticket *ticket, haul_bytes *bytes, haul_error
         ticket->bundle->tickets >= CROWD)
         room = haul__results_take(contents->sources, entry->size);
     bool has_changed = false,
-         ok = ticket->reads_cache ? read_by_pieces(ticket, &medium, bytes, error)
-                                  : haul__contents_extract(contents, entry, &medium, &room, bytes, &has_changed, error);
+         ok = HAUL__HAS_FILES && ticket->reads_cache
+                  ? read_by_pieces(ticket, &medium, bytes, error)
+                  : haul__contents_extract(contents, entry, &medium, &room, bytes, &has_changed, error);
     haul_bytes_release(&room);
     haul__contents_let_go(contents);
     if (has_changed) {

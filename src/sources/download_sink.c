@@ -66,7 +66,8 @@ static bool keep_bytes(void *user, const uint8_t *data, size_t size, haul_error 
     haul__download *self = user;
     haul_error refusal;
     /* First, so that whatever a program has been given is in the cache. */
-    bool is_cached = haul__piece_writer_take(&self->writer, self->position, data, size, &refusal), ok = true;
+    bool is_cached = !HAUL__HAS_FILES || haul__piece_writer_take(&self->writer, self->position, data, size, &refusal),
+         ok = true;
     haul__lock(self->sources->scheduler);
     if (!is_cached)
         haul__ports_warn_of_cache(&self->sources->ports, &refusal);
@@ -102,7 +103,8 @@ void haul__download_free_sink(haul__download *download) {
     if (download->scanner.on_bytes)
         haul__scanner_free(&download->scanner);
     download->scanner = (haul__scanner){0};
-    haul__piece_writer_close(&download->writer);
+    if (HAUL__HAS_FILES)
+        haul__piece_writer_close(&download->writer);
     haul__buffer_free(download->sources->allocator, &download->head);
     haul__buffer_free(download->sources->allocator, &download->scratch);
 }

@@ -260,7 +260,7 @@ static progress use_bundle(haul__fetch *fetch) {
     if (step == HAUL__STEP_DONE && !ticket->needs_entry_only)
         step = haul__bundle_read(ticket, &fetched.bytes, &error);
     if (step != HAUL__STEP_DONE)
-        return step == HAUL__STEP_AGAIN ? GO_ON : fall_back(fetch, &error);
+        return step == HAUL__STEP_AGAIN ? GO_ON : step == HAUL__STEP_PARKED ? WAIT : fall_back(fetch, &error);
     if (fetch->options.lane != HAUL__LANE_ROUTE)
         haul__bundle_linger(ticket->bundle);
     fetched.info.size = ticket->entry.size;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/names.h"
+#include "platform/page.h"
 #include "platform/walk.h"
 #include "platform/watch.h"
 #include "sources/bundle.h"
@@ -82,7 +83,7 @@ static void catch_up(haul__sources *sources) {
     haul__mounts *mounts = &sources->mounts;
     for (mounts->has_news = mounts->watch != NULL; mounts->has_news;) {
         mounts->has_news = false;
-        if (!haul__os_watch_poll(mounts->watch, on_folder_changed, sources, NULL))
+        if (HAUL__HAS_FILES && !haul__os_watch_poll(mounts->watch, on_folder_changed, sources, NULL))
             on_folder_changed(sources, NULL, NULL, HAUL__OS_LOST_TRACK);
     }
 }
@@ -265,10 +266,11 @@ bool haul__mount(haul__sources *sources, const char *location, const haul_mount_
 
 haul__source *haul__layer_at(haul__sources *sources, const char *location, haul_error *error) {
     haul__location parsed;
+    char url[HAUL_LOCATOR_MAX];
     if (!location)
         return sources->local;
     haul__unlock(sources->scheduler);
-    bool ok = haul__location_parse(location, &parsed, error);
+    bool ok = haul__location_parse(haul__os_place_on_page(location, url), &parsed, error);
     haul__lock(sources->scheduler);
     for (haul__source *layer = NULL; ok && layer != sources->local;) {
         layer = haul__layer_under(sources, layer ? layer->layer : HAUL__ABOVE_ALL);
@@ -299,7 +301,7 @@ bool haul__unmount(haul__sources *sources, const char *location, haul_error *err
 }
 
 void haul__mounts_close(haul__sources *sources) {
-    if (sources->mounts.watch)
+    if (HAUL__HAS_FILES && sources->mounts.watch)
         haul__os_watch_close(sources->mounts.watch);
     haul__holders_free(sources->allocator, &sources->mounts.names);
     haul__buffer_free(sources->allocator, &sources->mounts.stack);

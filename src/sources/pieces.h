@@ -35,7 +35,9 @@ typedef struct haul__pieces {
 } haul__pieces;
 
 static inline haul__pieces *haul__bundle_pieces(const haul__bundle *bundle) {
-    return bundle->release && bundle->release->has_layout && !bundle->is_plain ? bundle->source->pieces : NULL;
+    return HAUL__HAS_FILES && bundle->release && bundle->release->has_layout && !bundle->is_plain
+               ? bundle->source->pieces
+               : NULL;
 }
 
 static inline haul__known_segment *haul__segment_of(const haul__pieces *pieces, const haul__entry *row) {
@@ -55,6 +57,15 @@ static inline bool haul__pieces_has(const haul__pieces *pieces, haul__hash hash)
 
 /* Whether it has every piece of an entry of this bundle. */
 bool haul__pieces_has_entry(const haul__bundle *bundle, const haul__entry *entry);
+
+/* What must come before that copy, which may be NULL, can be read; or `turn`, if that comes later. */
+static inline haul__turn haul__pieces_await(const haul__pieces *pieces, const haul__entry *row, haul__turn turn) {
+    haul__turn own = HAUL__CAN_WAIT || !row
+                         ? 0
+                         : haul__segment_await(pieces->source->sources->ports.cache, &pieces->origin,
+                                               haul__segment_of(pieces, row)->id, row->offset, row->extent);
+    return HAUL__MAX(own, turn);
+}
 
 /* As haul__contents_extract. False with no error: no copy is sound, and none is found any more. */
 bool haul__pieces_read(haul__pieces *pieces, const haul__entry *piece, const haul_bytes *room, haul_bytes *bytes,

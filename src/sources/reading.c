@@ -60,7 +60,7 @@ static bool complete_draft(haul__reading *self, haul_error *error) {
     if (draft->has_index && (!(draft->indexed_bundles = haul__arena_alloc(
                                    sources->allocator, &sources->arena,
                                    draft->index.sections[HAUL__SECTION_BUNDLES].count * sizeof(void *))) ||
-                             (draft->has_layout && !haul__pieces_refresh(self->source))))
+                             (HAUL__HAS_FILES && draft->has_layout && !haul__pieces_refresh(self->source))))
         return haul__fail_memory(error);
     return add_catalog_bundles(self, error);
 }
@@ -160,7 +160,7 @@ static void do_without(haul__reading *self, bool is_absent) {
     bool may_pass = self->is_unreachable || code == HAUL_ERROR_NOT_FOUND || code == HAUL_ERROR_DENIED ||
                     code == HAUL_ERROR_WEB_PAGE;
     /* A server that is watched says for certain that it has none. */
-    if (self->has_saved_copy && may_pass && !(is_absent && source->is_watched)) {
+    if (HAUL__HAS_FILES && self->has_saved_copy && may_pass && !(is_absent && source->is_watched)) {
         bool keeps_own = source->has_opened;
         if (keeps_own || fall_back(self)) {
             bool has_catalog = (keeps_own ? source->edition : self->draft)->text.size;
@@ -358,6 +358,9 @@ static void read_catalog(haul__job *job) {
 
 static void look_for_saved_copy(haul__job *job) {
     haul__reading *self = HAUL__CONTAINER(job, haul__reading, job);
+    if (!sources_of(self)->ports.closing &&
+        haul__job_await_turn(sources_of(self)->scheduler, job, haul__os_await_folders()))
+        return;
     haul__unlock(sources_of(self)->scheduler);
     self->has_saved_copy = haul__saved_exists(self->source);
     haul__lock(sources_of(self)->scheduler);
@@ -366,7 +369,8 @@ static void look_for_saved_copy(haul__job *job) {
 
 void haul__reading_start(haul__reading *reading) {
     haul__sources *sources = sources_of(reading);
-    reading->job = haul__job_make(sources->scheduler, look_for_saved_copy, HAUL__LANE_CONTROL, INT_MAX);
+    reading->job =
+        haul__job_make(sources->scheduler, HAUL__HAS_FILES ? look_for_saved_copy : NULL, HAUL__LANE_CONTROL, INT_MAX);
     reading->is_absent = reading->is_from_cache = reading->is_unreachable = reading->has_saved_copy = false;
     if (!reading->draft &&
         !(reading->draft = haul__arena_alloc(sources->allocator, &sources->arena, sizeof *reading->draft)))

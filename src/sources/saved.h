@@ -5,7 +5,7 @@
 #include "sources/scope.h"
 
 static inline bool haul__source_is_cached(const haul__source *source) {
-    return source->sources->ports.cache && source->port->protocol.remote && !source->archive;
+    return HAUL__HAS_FILES && source->sources->ports.cache && source->port->protocol.remote && !source->archive;
 }
 
 bool haul__saved_exists(const haul__source *source);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/names.h"
+#include "platform/page.h"
 #include "sources/address.h"
 #include "sources/bundle.h"
 #include "sources/mounts.h"
@@ -50,8 +51,10 @@ bool haul__source_add_root(haul__sources *sources, haul__port *port) {
 haul__source *haul__source_create(haul__sources *sources, const char *prefix, const char *location,
                                   const haul_bind_options *options, haul_error *error) {
     haul__location parsed;
+    char url[HAUL_LOCATOR_MAX];
     haul__unlock(sources->scheduler);
-    bool ok = haul__location_parse(location, &parsed, error);
+    bool ok =
+        haul__location_parse(options->writable ? location : haul__os_place_on_page(location, url), &parsed, error);
     haul__lock(sources->scheduler);
     if (!ok)
         return NULL;
@@ -191,5 +194,6 @@ void haul__source_close(haul__source *source) {
     for (haul__edition *edition = source->edition; edition; edition = edition->older)
         haul__edition_free(allocator, edition);
     haul__roster_free(allocator, &source->added);
-    haul__pieces_free(source->pieces);
+    if (HAUL__HAS_FILES)
+        haul__pieces_free(source->pieces);
 }

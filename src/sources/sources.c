@@ -44,9 +44,9 @@ static bool add_port(haul__sources *sources, const haul_protocol *protocol, haul
 static bool add_ports(haul__sources *sources, const haul_options *options, haul_error *error) {
     const haul_allocator *allocator = sources->allocator;
     haul_protocol file, mem, stdio, http;
-    if (!haul__file_protocol(allocator, &file, error) || !add_port(sources, &file, error) ||
+    if ((HAUL__HAS_FILES && (!haul__file_protocol(allocator, &file, error) || !add_port(sources, &file, error))) ||
         !haul__mem_protocol(allocator, &mem, error) || !add_port(sources, &mem, error) ||
-        !haul__stdio_protocol(allocator, &stdio, error) || !add_port(sources, &stdio, error) ||
+        (HAUL__HAS_FILES && (!haul__stdio_protocol(allocator, &stdio, error) || !add_port(sources, &stdio, error))) ||
         !haul__http_protocol(allocator, &options->http, &http, error) || !add_port(sources, &http, error))
         return false;
     sources->mem = mem.user;
@@ -93,6 +93,8 @@ static void warn_for_ports(haul__ports *ports, const char *message) {
 static bool open_cache(haul__sources *sources, const haul_options *options, haul_error *error) {
     if (!options->cache_dir || !*options->cache_dir)
         return true;
+    if (!HAUL__HAS_FILES)
+        return haul__fail(error, HAUL_ERROR_UNSUPPORTED, "cache_dir " HAUL__NEEDS_FILES);
     sources->ports.cache = haul__cache_open(sources->allocator, options->cache_dir, options->cache_size, error);
     return sources->ports.cache != NULL;
 }
@@ -160,7 +162,8 @@ void haul__sources_close(haul__sources *sources) {
         if (protocol->close)
             protocol->close(protocol->user);
     }
-    haul__cache_close(sources->ports.cache);
+    if (HAUL__HAS_FILES)
+        haul__cache_close(sources->ports.cache);
     haul__lock(sources->scheduler);
     haul__map_free(sources->allocator, &sources->allowed);
     haul__pool_free(&sources->fetches);

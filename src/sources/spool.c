@@ -94,7 +94,7 @@ void haul__spool_trim(haul__sources *sources) {
 
 static bool can_spill(haul__spool *spool) {
     haul__cache *cache = spool->sources->ports.cache;
-    if (!spool->has_spill && !spool->cannot_spill)
+    if (HAUL__HAS_FILES && !spool->has_spill && !spool->cannot_spill)
         spool->has_spill = haul__os_temporary(cache ? haul__cache_folder(cache, NULL) : NULL, &spool->spill, NULL);
     spool->cannot_spill |= !spool->has_spill;
     return !spool->cannot_spill;

@@ -134,13 +134,17 @@ static bool move_window(haul_stream *stream, haul_error *error) {
     haul__scheduler *scheduler = stream->sources->scheduler;
     haul_bytes_release(&stream->window);
     haul__lock(scheduler);
-    stream->done = stream->ticket.distrusts_cache = false;
-    stream->ticket.job = haul__job_make(scheduler, run, HAUL__LANE_CALLER, INT_MAX);
-    haul__job_queue(scheduler, &stream->ticket.job);
-    if (!haul__block(scheduler, &stream->ticket.job, &stream->done, &stream->error)) {
-        stream->ok = false;
-        haul__ticket_stop_waiting(&stream->ticket);
+    if (!stream->is_waiting || stream->awaited != stream->position) {
+        if (stream->is_waiting) {
+            haul__ticket_stop_waiting(&stream->ticket);
+            haul__ticket_reset(&stream->ticket, stream->ticket.contents);
+        }
+        stream->done = stream->ok = stream->ticket.distrusts_cache = false;
+        stream->awaited = stream->position;
+        stream->ticket.job = haul__job_make(scheduler, run, HAUL__LANE_CALLER, INT_MAX);
+        haul__job_queue(scheduler, &stream->ticket.job);
     }
+    stream->is_waiting = !haul__block(scheduler, &stream->ticket.job, &stream->done, &stream->error);
     haul__warnings_flush(stream->sources);
     haul__unlock(scheduler);
     if (!stream->ok)

@@ -20,6 +20,8 @@ struct haul_stream {
 
     /* Of the step under way. */
     bool done, ok;
+    bool is_waiting; /* in a browser, a read that failed goes on asking for the bytes at `awaited` */
+    uint64_t awaited;
     haul_error error;
 };
 

@@ -36,7 +36,8 @@ static void set_state(haul_sync *sync, haul_sync_state state) {
 static haul__step switch_over(haul_sync *sync) {
     haul__source *source = sync->source;
     haul__sources *sources = source->sources;
-    source->is_from_cache = sources->ports.is_offline = false;
+    source->is_from_cache = false;
+    sources->ports.is_offline = false;
     source->answer.code = HAUL_OK;
     source->has_opened = true;
     if (source->state == HAUL__SOURCE_FAILED)
@@ -167,8 +168,15 @@ static haul__step step(haul_sync *sync) {
         return (result = haul__sync_verify(sync)) == HAUL__STEP_DONE ? after_verifying(sync) : result;
     case HAUL__SYNC_COMPACTING:
         return (result = haul__sync_compact(sync)) == HAUL__STEP_DONE ? enter(sync, HAUL__SYNC_VERIFYING) : result;
+    case HAUL__SYNC_PINNING:
+        if (!sync->next++ && haul__sync_await(sync, haul__os_await_writes()))
+            return HAUL__STEP_PARKED;
+        if (!haul__sync_pin(sync))
+            return HAUL__STEP_FAILED;
+        enter(sync, HAUL__SYNC_STORING);
+        return haul__sync_await(sync, haul__os_await_writes()) ? HAUL__STEP_PARKED : switch_over(sync);
     default:
-        return haul__sync_pin(sync) ? switch_over(sync) : HAUL__STEP_FAILED;
+        return haul__os_sync(sync->hold.file, "the cache", &sync->error) ? switch_over(sync) : HAUL__STEP_FAILED;
     }
 }
 

@@ -16,7 +16,8 @@ typedef enum haul__sync_stage {
     HAUL__SYNC_DOWNLOADING,
     HAUL__SYNC_VERIFYING,
     HAUL__SYNC_COMPACTING,
-    HAUL__SYNC_PINNING
+    HAUL__SYNC_PINNING,
+    HAUL__SYNC_STORING /* in a browser, what was written may still be on its way */
 } haul__sync_stage;
 
 struct haul_sync {
@@ -68,5 +69,9 @@ haul__step haul__sync_verify(haul_sync *sync);
 /* Copies a slice of the pieces out of segments that hold little else of use. */
 haul__step haul__sync_compact(haul_sync *sync);
 bool haul__sync_pin(haul_sync *sync);
+
+static inline bool haul__sync_await(haul_sync *sync, haul__turn turn) {
+    return haul__job_await_turn(sync->source->sources->scheduler, &sync->job, turn);
+}
 
 #endif

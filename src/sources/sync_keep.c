@@ -20,6 +20,8 @@ haul__step haul__sync_verify(haul_sync *sync) {
             return HAUL__STEP_AGAIN;
         if (!copy || (copy->flags & HAUL__PIECE_VERIFIED))
             continue;
+        if (haul__sync_await(sync, haul__pieces_await(sync->source->pieces, copy, 0)))
+            return HAUL__STEP_PARKED;
         done += copy->size + HAUL__TAR_BLOCK;
         haul_error error;
         if (!haul__pieces_read(sync->source->pieces, haul__piece_at(&sync->wanted, sync->next), &(haul_bytes){0},
@@ -120,6 +122,11 @@ haul__step haul__sync_compact(haul_sync *sync) {
             haul__segment_of(sync->source->pieces, &HAUL__ITEMS(sync->to_copy, haul__entry)[sync->next])->id;
         size_t end = sync->next;
         used_of_segment(&sync->to_copy, &end);
+        haul__turn turn = 0;
+        for (size_t i = sync->next; i < end; i++)
+            turn = haul__pieces_await(sync->source->pieces, &HAUL__ITEMS(sync->to_copy, haul__entry)[i], turn);
+        if (haul__sync_await(sync, turn))
+            return HAUL__STEP_PARKED;
         haul__unlock(scheduler);
         bool ok = copy_segment(sync, id, end);
         haul__lock(scheduler);

@@ -28,6 +28,8 @@ typedef struct haul__watcher {
 } haul__watcher;
 
 bool haul__watcher_open(haul__sources *sources, haul_error *error) {
+    if (!HAUL__HAS_FILES)
+        return haul__fail(error, HAUL_ERROR_UNSUPPORTED, "watch " HAUL__NEEDS_FILES);
     haul__watcher *watcher = haul__arena_alloc(sources->allocator, &sources->arena, sizeof *watcher);
     if (!watcher)
         return haul__fail_memory(error);
@@ -49,7 +51,7 @@ static void drop(haul__sources *sources, change *old) {
 
 void haul__watcher_close(haul__sources *sources) {
     haul__watcher *watcher = sources->watcher;
-    if (!watcher)
+    if (!HAUL__HAS_FILES || !watcher)
         return;
     for (change *next; (next = first_change(watcher));)
         drop(sources, next);
@@ -60,7 +62,7 @@ void haul__watcher_close(haul__sources *sources) {
 
 bool haul__watcher_add(haul__source *source, haul_error *error) {
     char path[HAUL_LOCATOR_MAX];
-    haul__watcher *watcher = source->sources->watcher;
+    haul__watcher *watcher = HAUL__HAS_FILES ? source->sources->watcher : NULL;
     const char *scheme = source->port->scheme;
     if (watcher && (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0))
         return haul__remote_watch_add(&watcher->servers, source, error);

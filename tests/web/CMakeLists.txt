@@ -1,0 +1,7 @@
+if(HAUL_WEB_FILES)
+  haul_add_web_program(driver driver.c)
+  target_link_options(driver PRIVATE --no-entry -sEXPORTED_RUNTIME_METHODS=ccall,FS)
+endif()
+if(NOT HAUL_MEDIA_LOADERS)
+  haul_add_web_program(game game.c)
+endif()
