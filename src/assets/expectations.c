@@ -11,6 +11,8 @@ enum { LONGEST_WAY = 8 };
 /* A dependency that is on its way already has its own list at once, and a long chain of those must not use up the
  * stack. */
 enum { DEEPEST = 2 };
+/* Each Fragment reads the whole list, so without a limit very many of them would take quadratic time. */
+enum { MOST_FRAGMENTS = 256 };
 
 /* It lasts until its Asset has ended or is released. By then real edges hold what is needed. */
 typedef struct expectation {
@@ -18,6 +20,7 @@ typedef struct expectation {
     haul__asset *asset;
     haul__buffer list; /* if this is the Asset that reads the file */
     const haul__source *source;
+    size_t fragments;  /* that have read the list */
     haul__buffer held; /* of haul__asset * */
     bool has_started;
 } expectation;
@@ -100,10 +103,10 @@ static bool has_type(const haul__asset *asset, const char *name) {
 }
 
 /* The expectation with the list that applies to the Asset: that of a file which the list's loader reads for it. */
-static const expectation *list_for(const haul_store *store, const haul__asset *asset) {
+static expectation *list_for(const haul_store *store, const haul__asset *asset) {
     const haul__asset *way[LONGEST_WAY];
     for (size_t count = 0; asset && count < LONGEST_WAY; asset = origin_of(asset)) {
-        const expectation *found = find(store, way[count++] = asset);
+        expectation *found = find(store, way[count++] = asset);
         for (size_t i = 0; found && found->list.size && i < count; i++)
             if (has_type(way[i], (const char *)found->list.data))
                 return found;
@@ -112,13 +115,14 @@ static const expectation *list_for(const haul_store *store, const haul__asset *a
 }
 
 void haul__expect_from_input(haul_store *store, haul__asset *asset) {
-    const expectation *own = find(store, asset),
-                      *listed = store->expectations.count && is_first_load(asset) ? list_for(store, asset) : NULL;
+    expectation *own = find(store, asset),
+                *listed = store->expectations.count && is_first_load(asset) ? list_for(store, asset) : NULL;
     if (!listed || (own && own->has_started) || store->expecting_depth == DEEPEST)
         return;
     char fragment[HAUL_LOCATOR_MAX] = "";
     const char *mark = haul__fragment_of(asset->key);
-    if (mark && !haul_locator_unescape((haul_span){mark + 1, strlen(mark + 1)}, fragment, sizeof fragment, NULL))
+    if (mark && (++listed->fragments > MOST_FRAGMENTS ||
+                 !haul_locator_unescape((haul_span){mark + 1, strlen(mark + 1)}, fragment, sizeof fragment, NULL)))
         return;
     haul__dependency_walk walk = haul__dependency_walk_of(listed->list.data, listed->list.size);
     store->expecting_depth++;
