@@ -7,10 +7,10 @@ ARM = --toolchain cmake/toolchain-arm.cmake '-DHAUL_CROSS_ROOT=$(CURDIR)/build/a
 EMULATED = -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-Og -DHAUL_TEST_SECONDS=1200
 WITH_WINE = scripts/with-wine build/wine
 
-# $(call run_some_tests,KIND,OPTIONS,WRAPPER)
+# $(call run_some_tests,KIND,OPTIONS,WRAPPER). The build needs the wrapper too, since an example packs its assets.
 define run_some_tests
 $(call configure,$(1),-DHAUL_BUILD_TESTS=ON $(2))
-cmake --build build/$(1) --parallel $(JOBS) $(if $(ONLY),--target haul_cli $(ONLY:%=test_%))
+$(3) cmake --build build/$(1) --parallel $(JOBS) $(if $(ONLY),--target haul_cli $(ONLY:%=test_%))
 $(3) ctest --test-dir build/$(1) --parallel $(JOBS) --output-on-failure --no-tests=error \
   $(if $(ONLY),-R '^test_($(subst $() ,|,$(ONLY)))$$')
 @scripts/count-tests build/$(1)
@@ -20,7 +20,7 @@ windows-libraries arm-libraries: %-libraries: setup-%
 	@scripts/$@ build/$@
 
 windows: windows-libraries
-	$(call build,windows-release,$(WINDOWS))
+	$(call build,windows-release,$(WINDOWS) -DHAUL_BUILD_EXAMPLES=OFF)
 
 test-windows: windows-libraries
 	$(call run_some_tests,windows,$(WINDOWS) $(EMULATED),$(WITH_WINE))

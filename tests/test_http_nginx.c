@@ -123,7 +123,7 @@ static void a_release_takes_one_request_for_each_bundle(void **state) {
         expect_level(t, &files, group);
     }
     nginx_traffic traffic = nginx_stop(&peer);
-    assert_int_equal(ON_WINDOWS ? traffic.requests : traffic.http2_requests, bundles + 2);
+    assert_int_equal(traffic.http2_requests, ON_WINDOWS ? 0 : bundles + 2);
     assert_int_equal(traffic.requests, 2 * (bundles + 2));
 }
 

@@ -8,3 +8,4 @@ add_custom_command(OUTPUT bundle.c
                    DEPENDS ${assets} embed.cmake VERBATIM)
 add_executable(crates crates.c bundle.c)
 target_link_libraries(crates PRIVATE haul::haul)
+haul_make_runnable(crates)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
+#include <winternl.h>
 
 /* Bit 29 marks a code as not the system's. MinGW has no name for the second. */
 enum { REFUSED_NAME = 1 << 29 | 1, OVER_QUOTA = 1295 };
@@ -131,7 +132,8 @@ bool haul__widen(const char *path, haul__wide_path *out) {
     if (!*plain)
         return refuse(ERROR_PATH_NOT_FOUND);
     WCHAR typed[HAUL_LOCATOR_MAX], *full = out->text + NETWORK_PREFIX;
-    if (!is_plain_path(plain) || !MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, plain, -1, typed, ARRAYSIZE(typed)))
+    if (!is_plain_path(plain) ||
+        !MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, plain, -1, typed, ARRAYSIZE(typed)))
         return refuse(REFUSED_NAME);
     DWORD length = GetFullPathNameW(typed, HAUL_LOCATOR_MAX, full, NULL);
     if (!length || length >= HAUL_LOCATOR_MAX)
@@ -144,7 +146,8 @@ bool haul__widen(const char *path, haul__wide_path *out) {
 }
 
 bool haul__narrow(const WCHAR *text, size_t length, char *out) {
-    int size = WideCharToMultiByte(CP_UTF8, WC_ERR_INVALID_CHARS, text, (int)length, out, HAUL_LOCATOR_MAX - 1, NULL, NULL);
+    int size =
+        WideCharToMultiByte(CP_UTF8, WC_ERR_INVALID_CHARS, text, (int)length, out, HAUL_LOCATOR_MAX - 1, NULL, NULL);
     out[size] = 0;
     for (char *at = out; (at = strchr(at, '\\'));)
         *at = '/';
@@ -169,9 +172,26 @@ HANDLE haul__close_handle(HANDLE handle) {
     return INVALID_HANDLE_VALUE;
 }
 
+/* Wine's GetFinalPathNameByHandleW stops at 260 letters, but the call beneath it does not. */
+static DWORD long_path_under_wine(HANDLE handle, WCHAR *out) {
+    enum { NAME_OF_OBJECT = 1 };
+    struct {
+        UNICODE_STRING name;
+        WCHAR room[HAUL_LOCATOR_MAX];
+    } answer;
+    if (NtQueryObject(handle, (OBJECT_INFORMATION_CLASS)NAME_OF_OBJECT, &answer, sizeof answer, NULL) != 0 ||
+        wcsncmp(answer.name.Buffer, L"\\??\\", 4) != 0)
+        return 0;
+    memcpy(out, answer.name.Buffer, answer.name.Length);
+    out[1] = '\\';
+    return answer.name.Length / (DWORD)sizeof(WCHAR);
+}
+
 bool haul__handle_path(HANDLE handle, char *out) {
     WCHAR wide[HAUL_LOCATOR_MAX];
     DWORD length = GetFinalPathNameByHandleW(handle, wide, ARRAYSIZE(wide), VOLUME_NAME_DOS);
+    if (!length && GetLastError() == ERROR_MORE_DATA)
+        length = long_path_under_wine(handle, wide);
     if (!length || length >= ARRAYSIZE(wide))
         return length && refuse(ERROR_FILENAME_EXCED_RANGE);
     /* \\?\C:\a loses its prefix, and \\?\UNC\server becomes \\server. */

@@ -76,10 +76,12 @@ nginx nginx_start(scratch *s, const char *folder, const char *directives) {
     };
     /* With Schannel, this libcurl looks for an address among the names only. */
     const char *names = ON_WINDOWS ? "subjectAltName=DNS:127.0.0.1" : "subjectAltName=IP:127.0.0.1";
+    /* Wine now and then misreads an elliptic signature. */
+    const char *kind = ON_WINDOWS ? "rsa" : "ec",
+               *key = ON_WINDOWS ? "rsa_keygen_bits:2048" : "ec_paramgen_curve:prime256v1";
     process_must(s,
-                 ARGV("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes",
-                      "-days", "2", "-subj", "/CN=haul test", "-addext", names, "-keyout", "nginx/key.pem", "-out",
-                      peer.ca_file),
+                 ARGV("openssl", "req", "-x509", "-newkey", kind, "-pkeyopt", key, "-nodes", "-days", "2", "-subj",
+                      "/CN=haul test", "-addext", names, "-keyout", "nginx/key.pem", "-out", peer.ca_file),
                  NULL);
     directives = scratch_format(s, "%s %s", peer.accepts_put ? "dav_methods PUT DELETE; create_full_put_path on;" : "",
                                 directives ? directives : "");

@@ -41,6 +41,10 @@ int wine_mkdir(const char *path) {
     return has_twin(path) ? run_peer(ARGV("mkdir", path)) : _wmkdir(widen(path).text);
 }
 
+int wine_chmod(const char *path, int mode) {
+    return _wchmod(widen(path).text, mode);
+}
+
 int wine_stat(const char *path, struct stat *status) {
     return _wstat64(widen(path).text, status);
 }
@@ -62,8 +66,9 @@ int wine_rename(const char *from, const char *to) {
 int utimensat(int folder, const char *path, const struct timespec *times, int flags) {
     (void)folder, (void)flags;
     uint64_t ticks = (uint64_t)times[1].tv_sec * 10000000 + (uint64_t)times[1].tv_nsec / 100 + 116444736000000000;
-    HANDLE file = CreateFileA(path, FILE_WRITE_ATTRIBUTES, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
-                              OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL);
+    HANDLE file =
+        CreateFileW(widen(path).text, FILE_WRITE_ATTRIBUTES, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                    NULL, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL);
     bool ok = SetFileTime(file, NULL, NULL, &(FILETIME){(DWORD)ticks, (DWORD)(ticks >> 32)});
     return CloseHandle(file) && ok ? 0 : -1;
 }

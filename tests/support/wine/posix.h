@@ -29,6 +29,8 @@ char *strsep(char **rest, const char *separators);
 int fnmatch(const char *pattern, const char *text, int flags);
 int dprintf(int file, const char *format, ...) __attribute__((format(gnu_printf, 2, 3)));
 #define setenv(name, value, overwrite) _putenv_s(name, value)
+/* What the C library gives does not outlive the next setenv. */
+#define getenv(name) (getenv(name) ? _strdup(getenv(name)) : NULL)
 #define unsetenv(name) _putenv_s(name, "")
 
 /* Files. */
@@ -37,6 +39,7 @@ int dprintf(int file, const char *format, ...) __attribute__((format(gnu_printf,
 #define O_NONBLOCK 0
 #define AT_FDCWD 0
 #define mkdir(path, mode) wine_mkdir(path)
+#define chmod wine_chmod
 #define fopen wine_fopen
 #define _stat64(path, status) wine_stat(path, status) /* which is what `stat` stands for */
 #define pipe(ends) _pipe(ends, 65536, O_BINARY | O_NOINHERIT)
@@ -45,6 +48,7 @@ int dprintf(int file, const char *format, ...) __attribute__((format(gnu_printf,
 #define lstat stat
 FILE *wine_fopen(const char *path, const char *mode);
 int wine_mkdir(const char *path);
+int wine_chmod(const char *path, int mode);
 int wine_stat(const char *path, struct stat *status);
 int wine_rename(const char *from, const char *to);
 int symlink(const char *target, const char *path);
