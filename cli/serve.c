@@ -75,8 +75,9 @@ static void read_options(arguments *args, served_site *site, endpoint *where) {
 
 /* civetweb's messages about a request may quote its query, so only those from before the first are shown. */
 static int say_startup_message(const struct mg_connection *connection, const char *message) {
+    /* On Windows it gives this number with the wrong words. */
     if (!mg_get_thread_pointer(connection))
-        say("%s", message);
+        say("%s", strstr(message, ": 10048 (") ? "the address is in use" : message);
     return 1;
 }
 

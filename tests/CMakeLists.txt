@@ -12,6 +12,9 @@ target_link_libraries(test_support PUBLIC PkgConfig::HAUL_CMOCKA Threads::Thread
 if(WIN32)
   include(support/wine/wine.cmake)
 endif()
+if(CMAKE_CROSSCOMPILING)
+  target_compile_definitions(test_support PUBLIC TESTS_ARE_EMULATED)
+endif()
 set(HAUL_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Public test files; tests that need them skip without")
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE HAUL_SHARED_DIR="${drive}${HAUL_SHARED_DIR}"
                            HAUL_FIXTURES_DIR="${drive}${CMAKE_CURRENT_SOURCE_DIR}/fixtures"

@@ -10,7 +10,11 @@
 #include "support/scratch.h"
 
 /* Only a guard against hangs. */
+#ifdef TESTS_ARE_EMULATED
+enum { PATIENCE_MS = 200000 };
+#else
 enum { PATIENCE_MS = 20000 };
+#endif
 
 typedef enum rig_mode { RIG_NO_THREADS, RIG_WORKERS, RIG_JOBS } rig_mode;
 
