@@ -30,9 +30,19 @@ static uint64_t decode_each(const workload *work, const contestant *self, decode
     return sum;
 }
 
+/* Of 16 bits stb_image would keep the high byte, where libpng and haul round. */
+static uint8_t *load_rounded(const uint8_t *data, size_t size, int *width, int *height) {
+    uint16_t *deep = stbi_load_16_from_memory(data, (int)size, width, height, &(int){0}, 4);
+    for (size_t i = 0; deep && i < (size_t)*width * (size_t)*height * 4; i++)
+        ((uint8_t *)deep)[i] = (uint8_t)((deep[i] + 128) / 257);
+    return (uint8_t *)deep;
+}
+
 static uint64_t decode_with_stb(const uint8_t *data, size_t size) {
-    int width, height, channels;
-    uint8_t *pixels = stbi_load_from_memory(data, (int)size, &width, &height, &channels, 4);
+    enum { BIT_DEPTH_AT = 24 };
+    int width, height;
+    uint8_t *pixels = data[BIT_DEPTH_AT] == 16 ? load_rounded(data, size, &width, &height)
+                                               : stbi_load_from_memory(data, (int)size, &width, &height, &(int){0}, 4);
     require(pixels != NULL, "stb_image", "failed");
     uint64_t sum = checksum(pixels, (size_t)width * (size_t)height * 4);
     stbi_image_free(pixels);
