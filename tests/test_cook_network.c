@@ -71,7 +71,7 @@ static void prefetching_a_plain_image_gives_its_bytes(void **state) {
 
 static void sync_leaves_originals_out_unless_asked(void **state) {
     site *t = *state;
-    blob file = publish(t);
+    publish(t);
     open_cached(t);
     assert_in_range(sync_with(t, (haul_sync_options){.tag = "one"}), ONE_IMAGE, ONE_IMAGE * 5 / 4);
     assert_in_range(sync_with(t, (haul_sync_options){.tag = "any"}), ONE_IMAGE, ONE_IMAGE * 5 / 4);
@@ -84,7 +84,7 @@ static void sync_leaves_originals_out_unless_asked(void **state) {
 
     open_cached(t);
     assert_in_range(sync_with(t, (haul_sync_options){.originals = true}), 2 * ONE_IMAGE, ONE_IMAGE * 9 / 4);
-    file = put_image(t->s, "level/a.png", SIDE, 3);
+    blob file = put_image(t->s, "level/a.png", SIDE, 3);
     level_pack(t, "www", COOK);
     sync_with(t, (haul_sync_options){0});
     server_set_down(t->web, true);

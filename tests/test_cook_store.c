@@ -93,6 +93,20 @@ static void a_dropped_original_says_so(void **state) {
     }
 }
 
+static void a_listed_bundle_without_the_original_gives_way_to_the_loose_file(void **state) {
+    rig *r = *state;
+    blob file = put_image(r->s, "in/a.png", 8, 1);
+    scratch_write_text(r->s, "in/haul.json", DROP_ALL);
+    pack(r->s, "in", "local/cooked.tar", NULL);
+    rig_write(r, "haul.json", "{\"bundles\": [{\"file\": \"cooked.tar\", \"assets\": [\"a.png\"]}]}");
+    haul_store *store = rig_open(r, r->local, NULL);
+    haul_asset bytes = haul_load(store, "a.png", &as_bytes);
+    image_at(store, "a.png", true);
+    assert_contains(rig_failed(r, bytes)->message, "the original was dropped");
+    write_blob(r->s, "local/a.png", file);
+    assert_blob_equal(rig_read(r, "a.png"), file);
+}
+
 static void a_mod_wins_whichever_is_cooked(void **state) {
     rig *r = *state;
     put_image(r->s, "base/hero.png", 8, 1);
@@ -175,6 +189,7 @@ int main(void) {
         rig_test(bytes_streams_stat_and_listings_see_the_original),
         rig_tests(the_image_and_its_bytes_load_at_once_in_either_order),
         rig_tests(a_dropped_original_says_so),
+        rig_test(a_listed_bundle_without_the_original_gives_way_to_the_loose_file),
         rig_tests(a_mod_wins_whichever_is_cooked),
         rig_test(a_programs_own_image_loader_gets_the_original),
         rig_test_in(packing_again_reloads_what_changed, workers),

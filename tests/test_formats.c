@@ -56,8 +56,8 @@ static void format_1_opens_whole(void **state) {
 
 static void format_2_opens_whole(void **state) {
     (void)state;
-    static const char *const sources[] = {HAUL_FIXTURES_DIR "/format-2/release",
-                                          HAUL_FIXTURES_DIR "/format-2/lone.tar"};
+    const char *release = HAUL_FIXTURES_DIR "/format-2/release", *lone = HAUL_FIXTURES_DIR "/format-2/lone.tar";
+    const char *const sources[] = {release, lone};
     for (size_t i = 0; i < 2 * COUNT_OF(sources); i++) {
         haul_store *store = haul_open(sources[i / 2], NULL, NULL);
         require(store);

@@ -38,7 +38,8 @@ static bool add_bundles(haul__pack *pack, const haul__buffer *originals) {
 static bool join_lone_bundle(haul__pack *pack, haul__buffer *all) {
     if (!add_addresses(pack, &pack->inputs, all))
         return false;
-    qsort(all->data, HAUL__COUNT(*all, void *), sizeof(void *), compare_names);
+    if (all->size)
+        qsort(all->data, HAUL__COUNT(*all, void *), sizeof(void *), compare_names);
     pack->bundles.size = 0;
     return haul__pack_add_bundle(pack, "", HAUL__ITEMS(*all, haul__input *), HAUL__COUNT(*all, void *));
 }

@@ -14,6 +14,7 @@ bool haul__os_file_stat(haul__os_file file, haul__os_info *info) {
     HANDLE handle = haul__handle_of(file);
     BY_HANDLE_FILE_INFORMATION facts;
     FILE_STANDARD_INFO storage;
+    FILE_BASIC_INFO times;
     *info = (haul__os_info){.kind = HAUL__OS_OTHER};
     if (GetFileType(handle) != FILE_TYPE_DISK)
         return true;
@@ -25,6 +26,10 @@ bool haul__os_file_stat(haul__os_file file, haul__os_info *info) {
     info->identity = (uint64_t)(facts.nFileIndexHigh ^ facts.dwVolumeSerialNumber) << 32 | facts.nFileIndexLow;
     if (GetFileInformationByHandleEx(handle, FileStandardInfo, &storage, sizeof storage))
         info->allocated = (uint64_t)storage.AllocationSize.QuadPart;
+    /* FAT keeps no such time. */
+    if (GetFileInformationByHandleEx(handle, FileBasicInfo, &times, sizeof times) && times.ChangeTime.QuadPart)
+        info->changed =
+            haul__nanoseconds_since_1970((FILETIME){times.ChangeTime.LowPart, (DWORD)times.ChangeTime.HighPart});
     return true;
 }
 

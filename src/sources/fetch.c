@@ -43,6 +43,8 @@ static progress end(haul__fetch *fetch, haul__fetched *fetched) {
     }
     fetched->layer = fetch->source->layer;
     fetched->forms = fetch->ticket.forms;
+    if (fetched->error && fetch->passed_form)
+        fetched->forms.offered = fetch->passed_form;
     if (!fetch->is_cancelled)
         fetch->options.on_end(fetch->options.owner, fetched);
     return ENDED;
@@ -54,7 +56,7 @@ static progress fail(haul__fetch *fetch, haul_error *error) {
     return end(fetch, &(haul__fetched){.error = error});
 }
 
-/* It is there, so no other place is tried. */
+/* The Source has the name, so no layer below is tried. */
 static progress lack_original(haul__fetch *fetch, haul_error *error) {
     return fetch->options.is_stat ? end(fetch, &(haul__fetched){.info.size = HAUL_SIZE_UNKNOWN}) : fail(fetch, error);
 }
@@ -139,6 +141,7 @@ static progress fall_back(haul__fetch *fetch, haul_error *error) {
     haul__bundle *bundle = fetch->ticket.bundle && !fetch->ticket.bundle->is_plain ? fetch->ticket.bundle : NULL;
     bool is_quiet = bundle && fetch->ticket.is_absent && (fetch->ticket.variants.size || !is_listed_in(fetch, bundle));
     haul__attempt attempt = {bundle, is_quiet, *error};
+    fetch->passed_form = fetch->ticket.forms.offered ? fetch->ticket.forms.offered : fetch->passed_form;
     /* Among very many, one whose names are now known needs no note. */
     bool is_passed_over = is_quiet && !fetch->ticket.variants.size && haul__search_takes_over(bundle);
     haul__ticket_detach(&fetch->ticket);
@@ -249,7 +252,7 @@ static progress use_bundle(haul__fetch *fetch) {
     haul_error error;
     haul__fetched fetched = {.bundle = ticket->bundle, .ticket = ticket};
     haul__step step = haul__bundle_prepare(ticket, &error);
-    if (ticket->lacks_original)
+    if (ticket->lacks_original && ticket->bundle == fetch->source->archive)
         return lack_original(fetch, &error);
     if (step == HAUL__STEP_DONE && fetch->options.is_stream)
         step = haul__bundle_try_first_piece(ticket, &error);
@@ -293,7 +296,7 @@ static progress route(haul__fetch *fetch) {
         if (step != HAUL__STEP_AGAIN)
             return follow(fetch, step, &target, &error);
     }
-    fetch->ticket.forms.offered = 0;
+    fetch->ticket.lacks_original = false;
     bool is_owners = job->lane == HAUL__LANE_DELIVER;
     haul__choice choice = haul__choose(fetch, is_owners || job->lane == HAUL__LANE_CALLER, &error);
     if (choice == HAUL__CHOICE_FAILED)
@@ -309,6 +312,8 @@ static progress route(haul__fetch *fetch) {
     if (choice != HAUL__CHOICE_NONE)
         report_fallback(fetch);
     fetch->goes_loose = choice == HAUL__CHOICE_LOOSE;
+    if (fetch->goes_loose && !fetch->is_indexed)
+        fetch->ticket.forms.offered = 0;
     if (is_owners)
         return enter_lane(fetch, HAUL__LANE_ROUTE), WAIT;
     return choice == HAUL__CHOICE_NONE ? give_up(fetch) : GO_ON;

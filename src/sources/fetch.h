@@ -76,6 +76,7 @@ typedef struct haul__fetch {
     haul__entry indexed;
     haul_bytes loose_bytes;
     haul_info loose_info;
+    uint32_t passed_form; /* that a place which failed had on offer, and which another reader might want */
     uint32_t size, request_length;
     uint32_t path_at; /* where the part of `text` starts that lies inside the layer */
     char text[];      /* the spelt path with its instructor, then the name if it differs */
