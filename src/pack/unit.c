@@ -8,7 +8,9 @@ enum {
     SHARED_FRAME = 32 * 1024,
     LARGEST_SHARING = 8 * 1024,
     ALWAYS_SHARING = 256, /* so small that it compresses only together with its neighbours */
-    TRIAL_LEVEL = 1
+    TRIAL_LEVEL = 1,
+    SKIMMING_LEVEL = -20,
+    SAMPLE = 4096
 };
 
 typedef struct encoding {
@@ -35,11 +37,28 @@ static size_t compress(encoding *self, const uint8_t *data, size_t size, int lev
     return ZSTD_isError(packed) ? 0 : packed;
 }
 
-/* A quick try, so that the slow level is not spent on PNG and Ogg. */
+static bool is_hopeless(size_t packed, size_t size) {
+    return packed > size - size / 50;
+}
+
+/* Quick tries, so that the slow level is not spent on PNG and Ogg. Most large files show their kind to a search for
+ * repeats that skips most bytes, or to a sample, which shows whether some bytes are commoner than others. */
 static bool compresses(encoding *self, const uint8_t *data, size_t size, bool *result) {
-    size_t packed = self->pack->options.store ? size : compress(self, data, size, TRIAL_LEVEL);
+    *result = false;
+    if (self->pack->options.store || !size)
+        return true;
+    if (size > 2 * (size_t)SAMPLE) {
+        size_t skimmed = compress(self, data, size, SKIMMING_LEVEL);
+        *result = is_worth_it(skimmed, size);
+        if (*result)
+            return skimmed != 0;
+        if (is_hopeless(skimmed, size) &&
+            is_hopeless(compress(self, data + (size - SAMPLE) / 2, SAMPLE, TRIAL_LEVEL), SAMPLE))
+            return true;
+    }
+    size_t packed = compress(self, data, size, TRIAL_LEVEL);
     *result = is_worth_it(packed, size);
-    return packed || !size;
+    return packed != 0;
 }
 
 static bool add_frame(encoding *self, const uint8_t *data, size_t size, bool is_compressed, uint64_t *offset,

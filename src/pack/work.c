@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 /* Raise it with any change to the records, or to the bytes that packing makes of the same input. */
-enum { REVISION = 1 };
+enum { REVISION = 2 };
 
 #define SECOND UINT64_C(1000000000)
 
