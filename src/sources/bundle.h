@@ -26,6 +26,7 @@ struct haul__bundle {
     haul__contents *contents;
     bool is_opening, must_stream, ignores_index;
     bool wants_whole; /* its server gives ranges, but nothing that would show them to belong together */
+    unsigned upsets;  /* answers that did not fit the earlier ones, since an entry last arrived */
     bool is_among_unknown;
     bool is_tabled; /* its names are among its roster's holders */
     bool was_asked; /* a download has brought some of it */

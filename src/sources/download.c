@@ -10,6 +10,9 @@
 /* The first request for an archive of unknown size. A small one is whole in it, and a large one has cost little. */
 enum { HEAD = 512 * 1024 };
 
+/* Machines behind one name may each give the same file another version. */
+enum { UPSETS_BEFORE_WHOLE = 3, MOST_UPSETS = 8 };
+
 static haul__download **downloads_of(const haul__bundle *bundle) {
     return HAUL__ITEMS(bundle->downloads, haul__download *);
 }
@@ -28,6 +31,20 @@ size_t haul__downloads_until(const haul__bundle *bundle, uint64_t position) {
 
 bool haul__download_stop(haul_error *error) {
     return haul__fail(error, HAUL_ERROR_CANCELLED, "the download was stopped");
+}
+
+void haul__download_note_upset(haul__bundle *bundle) {
+    haul_error error;
+    haul__bundle_forget(bundle);
+    if (++bundle->upsets < MOST_UPSETS)
+        return;
+    haul__error_set(&error, HAUL_ERROR_NETWORK, "%s keeps changing while it is read; check the server",
+                    haul__show(bundle->locator).text);
+    haul__bundle_fail(bundle, &error);
+}
+
+bool haul__download_avoids_ranges(const haul__bundle *bundle) {
+    return bundle->wants_whole || bundle->upsets >= UPSETS_BEFORE_WHOLE;
 }
 
 void haul__download_wake(haul__download *download) {
@@ -159,7 +176,8 @@ static void on_end(haul__transfer *transfer) {
     /* A range past its end: it was replaced by a shorter one, whose names are yet to be read. */
     if (error->code == HAUL_ERROR_TRUNCATED && transfer->request.offset && !transfer->is_described &&
         !bundle->release) {
-        haul__bundle_forget(bundle);
+        if (bundle->contents == self->contents)
+            haul__download_note_upset(bundle);
         haul__download_stop(error);
     }
     if (error->code && (error->code != HAUL_ERROR_CANCELLED || sources->ports.closing)) {
@@ -222,7 +240,7 @@ static bool starts_with_head(const haul__bundle *bundle) {
     size_t length = strcspn(bundle->locator, "?");
     memcpy(path, bundle->locator, length);
     path[length] = 0;
-    if (!bundle->port->protocol.remote || bundle->wants_whole || bundle->ignores_index ||
+    if (!bundle->port->protocol.remote || haul__download_avoids_ranges(bundle) || bundle->ignores_index ||
         (haul__ends_like(path, "gz") && !bundle->is_plain))
         return false;
     return bundle->size == HAUL_SIZE_UNKNOWN ? bundle->is_plain || bundle == bundle->source->archive

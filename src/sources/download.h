@@ -56,6 +56,12 @@ static inline bool haul__bundle_is_pipe(const haul__bundle *bundle) {
     return strcmp(bundle->port->scheme, "stdio") == 0;
 }
 
+/* An answer does not fit the contents, so they are forgotten. If that goes on, ranges are given up, and then the
+ * bundle.
+ */
+void haul__download_note_upset(haul__bundle *bundle);
+bool haul__download_avoids_ranges(const haul__bundle *bundle);
+
 /* Ends a download without failing the bundle. Another follows if anyone waits. */
 bool haul__download_stop(haul_error *error);
 

@@ -7,9 +7,13 @@
 #include "sources/layout.h"
 #include "sources/ranges.h"
 
+#include <inttypes.h>
+
 enum {
     SCRATCH = 256 * 1024,
     PLAIN_ALLOWANCE = 8 * 1024 * 1024,
+    SPILLED_BUDGETS = 8,
+    BEST_RATIO = 100,
     PASSES_BEFORE_SPILLING = 2 /* one for the names and one for a single entry need no disk */
 };
 
@@ -23,6 +27,17 @@ static bool has_run_ahead(const haul__download *self, const haul__spool_room *ro
     return (!room->block && contents->is_whole) ||
            (!self->may_spill &&
             self->position - self->last_served > HAUL__MAX(self->sources->block_budget / 2, HAUL__SPOOL_BLOCK));
+}
+
+/* A small file must not fill the disk. */
+static bool may_expand(const haul__download *self, haul_error *error) {
+    uint64_t beyond = self->position - HAUL__MIN(self->position, BEST_RATIO * self->file_position);
+    return !self->may_spill || beyond <= self->sources->ports.max_size ||
+           beyond / SPILLED_BUDGETS <= self->sources->block_budget ||
+           haul__fail(error, HAUL_ERROR_LIMIT,
+                      "its first %" PRIu64 " bytes expand to %" PRIu64 ", too many for a temporary file; pack it as a "
+                      "zip or with haul pack, or raise haul_options.max_size",
+                      self->file_position, self->position);
 }
 
 /* With the lock, which it drops while it copies. */
@@ -40,7 +55,8 @@ static bool keep_some(haul__download *self, const uint8_t *data, size_t *size, h
         }
         return haul__download_stop(error);
     }
-    if (!haul__spool_reserve(&contents->spool, self->position,
+    if (!may_expand(self, error) ||
+        !haul__spool_reserve(&contents->spool, self->position,
                              (size_t)HAUL__MIN(*size, contents->length - self->position),
                              HAUL__MIN(self->end, contents->length), self->may_spill, &room, error))
         return false;
@@ -142,20 +158,22 @@ static bool begin_afresh(haul__download *self, const haul_description *descripti
     haul__contents *contents = self->contents;
     contents->references++;
     contents->description = *description;
-    contents->lacks_ranges = !description->has_ranges;
+    contents->lacks_ranges = !description->has_ranges || (!self->is_range && haul__download_avoids_ranges(bundle));
     bundle->opener = self;
     self->mode = bundle->is_plain ? HAUL__COPYING : HAUL__SNIFFING;
     self->is_rescan = false;
-    if (!bundle->is_plain)
-        return true;
-    contents->length = description->size;
-    contents->spool.allowance = PLAIN_ALLOWANCE;
-    if (self->is_range && !haul__contents_has_ranges(contents)) {
+    if (bundle->is_plain) {
+        contents->length = description->size;
+        contents->spool.allowance = PLAIN_ALLOWANCE;
+    }
+    if (self->is_range &&
+        (description->size == HAUL_SIZE_UNKNOWN || (bundle->is_plain && !haul__contents_has_ranges(contents)))) {
         bundle->wants_whole = true;
         haul__bundle_forget(bundle);
         return haul__download_stop(error);
     }
-    haul__jobs_wake(self->sources->scheduler, &bundle->waiting);
+    if (bundle->is_plain)
+        haul__jobs_wake(self->sources->scheduler, &bundle->waiting);
     return true;
 }
 
@@ -200,7 +218,7 @@ static bool begin(haul__transfer *transfer) {
         ok = begin_known(self, description, asked_for_range, &transfer->error);
     } else {
         if (is_current)
-            haul__bundle_forget(bundle);
+            haul__download_note_upset(bundle);
         /* Only the first of the list can turn into a pass, which starts at 0. */
         ok = self->start ? haul__download_stop(&transfer->error) : begin_afresh(self, description, &transfer->error);
     }

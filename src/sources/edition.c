@@ -57,7 +57,7 @@ void haul__source_ask_for_catalog(haul__source *source) {
     if (source->is_outdated)
         return;
     source->state = HAUL__SOURCE_OPENING;
-    source->is_catalog_unread = false;
+    source->is_catalog_unread = source->was_probed = false;
     memset(source->failed_names, 0, sizeof source->failed_names);
     source->reading.source = source;
     source->reading.may_fall_back = true;

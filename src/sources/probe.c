@@ -57,7 +57,10 @@ static void on_end(haul__transfer *transfer) {
         source->is_catalog_unread = true;
         source->answer.code = HAUL_OK;
     }
-    source->may_be_archive = false;
+    /* No answer is no proof, and loading a failed name again asks again. */
+    source->may_be_archive &=
+        !source->archive && (transfer->is_unreachable || is_archive(self) || transfer->error.code == HAUL_ERROR_MEMORY);
+    source->was_probed = true;
     haul__free(sources->allocator, self, sizeof *self);
     haul__source_settle(source, HAUL__SOURCE_READY);
 }
@@ -87,7 +90,7 @@ static void start(haul__source *source) {
 }
 
 bool haul__source_reconsider(haul__source *source, const haul__edition *asked) {
-    if (source->may_be_archive && source->state == HAUL__SOURCE_READY)
+    if (source->may_be_archive && !source->was_probed && source->state == HAUL__SOURCE_READY)
         start(source);
     return source->archive ? source->edition != asked : source->may_be_archive && source->state == HAUL__SOURCE_OPENING;
 }

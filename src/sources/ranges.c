@@ -30,6 +30,7 @@ static bool become_ready(haul__ticket *ticket) {
         return false;
     if (member && !contents->is_complete)
         member->was_served = true;
+    ticket->bundle->upsets = 0;
     return ticket->is_ready = true;
 }
 

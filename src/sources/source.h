@@ -28,7 +28,8 @@ typedef struct haul__roster {
 /* One reading of the catalog. It stays until the store closes, since loads in flight may still be using it. */
 struct haul__edition {
     haul__edition *older;
-    haul_bytes text; /* of haul.json; zeroed if there is none */
+    uint64_t asked_at; /* in the order of jobs */
+    haul_bytes text;   /* of haul.json; zeroed if there is none */
     haul__catalog catalog;
     haul__roster roster;
     bool has_index;
@@ -66,11 +67,14 @@ struct haul__source {
     bool awaits_watcher; /* until a server says whether it can be watched, since that decides where loads come from */
 
     bool may_be_archive; /* a URL that has yet to show that it is a folder */
+    bool was_probed;     /* since the catalog was last asked for */
     bool is_from_cache;  /* its catalog is a saved copy, and `answer` says why */
     haul__reading reading;
     struct haul__pieces *pieces; /* once it has been a release with a cache */
     haul_error answer;           /* once ready: why no catalog came from the server */
-    uint64_t failed_names[16];   /* a set of hashes; asking for one again asks for the catalog again */
+    bool is_being_pinned;        /* by one sync at a time */
+    haul__queue waiting_to_pin;
+    uint64_t failed_names[16]; /* a set of hashes; asking for one again asks for the catalog again */
 };
 
 bool haul__source_add_root(haul__sources *sources, haul__port *port);
@@ -95,6 +99,12 @@ bool haul__source_want_catalog(haul__source *source);
  * the Source then, and start again. */
 bool haul__source_reconsider(haul__source *source, const haul__edition *asked);
 bool haul__source_become_archive(haul__source *source, const char *locator);
+
+/* Whether it is the packed release that has this catalog. */
+static inline bool haul__edition_is_release(const haul__edition *edition, const haul_bytes *text) {
+    return edition->has_index && edition->text.size == text->size &&
+           memcmp(edition->text.data, text->data, text->size) == 0;
+}
 
 void haul__source_adopt(haul__source *source, haul__edition *edition);
 /* Ends its opening, and wakes those who wait. */

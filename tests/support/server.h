@@ -40,6 +40,7 @@ typedef struct reply {
     const char *tag;  /* the ETag, with its quotes, in place of one made from the content; "" for none */
     const char *modified; /* a Last-Modified date, which conditions may then name */
     size_t longest_range; /* send no more of a range than this */
+    bool hides_size;      /* a range says "*" for the size of the whole */
 } reply;
 
 typedef struct request {

@@ -223,7 +223,10 @@ static bool respond_with_content(const exchange *x, blob body) {
     last = last < body.size ? last : body.size - 1;
     if (x->answer.longest_range && last >= first + x->answer.longest_range)
         last = first + x->answer.longest_range - 1;
-    snprintf(headers + used, sizeof headers - used, "Content-Range: bytes %zu-%zu/%zu\r\n", first, last, body.size);
+    char size[24] = "*";
+    if (!x->answer.hides_size)
+        snprintf(size, sizeof size, "%zu", body.size);
+    snprintf(headers + used, sizeof headers - used, "Content-Range: bytes %zu-%zu/%s\r\n", first, last, size);
     return last < first ? respond_empty(x, 416) : respond(x, 206, headers, (blob){body.data + first, last + 1 - first});
 }
 
