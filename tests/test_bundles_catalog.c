@@ -199,12 +199,22 @@ static void many_bundles_keep_to_max_open_files(void **state) {
     assert_in_range(open_file_count(), 0, before + LIMIT);
 }
 
+static void a_listing_spells_a_file_as_the_folder_does(void **state) {
+    rig *r = *state;
+    rig_write(r, "haul.json", "{\"bundles\": [{\"file\": \"ui.tar\", \"assets\": [\"UI/Title.png\", \"ui/font\"]}]}");
+    rig_tar(r, "ui.tar", LIST("ui/title.png", "title", "ui/font", "font"));
+    rig_write(r, "ui/title.png", "loose");
+    rig_open(r, r->local, NULL);
+    assert_string_equal(rig_list(r, ""), "ui/font ui/title.png ");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         rig_test(a_mark_and_crlf_move_no_line_or_column),
         rig_test(a_catalog_reads_the_same_as_other_tools_save_it),
         rig_test(a_catalog_in_capitals_is_not_ignored_silently),
         rig_test(utf16_is_named),
+        rig_test(a_listing_spells_a_file_as_the_folder_does),
         rig_tests(bad_json_is_shown_by_line_and_column),
         rig_test(a_misspelt_key_is_named_with_the_right_one),
         rig_test(a_wrong_shape_is_named),

@@ -97,7 +97,7 @@ static haul__step survey(lister *self, haul__bundle *bundle) {
 
 static bool add_roster(lister *self, const haul__roster *roster) {
     for (haul__map_node *node = NULL; (node = haul__map_walk(&roster->listed, node));)
-        if (!haul__name_list_add(&self->names, NULL, ((haul__named *)node)->name))
+        if (!haul__name_list_add_claimed(&self->names, ((haul__named *)node)->name))
             return false;
     return !roster->searched.size ||
            haul__buffer_append(self->sources->allocator, &self->bundles, roster->searched.data,

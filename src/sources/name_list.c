@@ -13,10 +13,19 @@ typedef struct seen_name {
     const haul__source *source;
 } seen_name;
 
+typedef struct claimed_name {
+    haul__named named;
+    size_t at; /* of its Locator */
+} claimed_name;
+
+/* In place of the first byte of a Locator, which is never a control character. */
+enum { WITHDRAWN = 1 };
+
 void haul__name_list_turn_to(haul__name_list *list, const haul__source *source, const char *folder) {
     list->source = source;
     list->folder = folder;
     haul__map_free(list->allocator, &list->hidden);
+    haul__map_free(list->allocator, &list->claimed);
 }
 
 bool haul__name_list_hide(haul__name_list *list, const char *name) {
@@ -55,7 +64,7 @@ static bool append(haul__name_list *list, const char *name) {
     return true;
 }
 
-bool haul__name_list_add(haul__name_list *list, const haul__patterns *patterns, const char *name) {
+static bool add(haul__name_list *list, const haul__patterns *patterns, const char *name) {
     const haul__source *source = list->source;
     const char *rest = haul__name_below_like(name, list->folder);
     bool has_catalog = !source->is_root && !source->is_writable;
@@ -79,6 +88,29 @@ bool haul__name_list_add(haul__name_list *list, const haul__patterns *patterns, 
     if (list->is_layered && source != source->sources->local && !remember(list, name))
         return haul__fail_memory(list->error);
     return append(list, name);
+}
+
+bool haul__name_list_add(haul__name_list *list, const haul__patterns *patterns, const char *name) {
+    size_t count = list->count;
+    if (!add(list, patterns, name))
+        return false;
+    for (const haul__named *alike = NULL;
+         list->claimed.count && list->count > count && (alike = haul__named_next_alike(&list->claimed, name, alike));)
+        list->locators.data[((const claimed_name *)alike)->at] = WITHDRAWN;
+    return true;
+}
+
+bool haul__name_list_add_claimed(haul__name_list *list, const char *name) {
+    size_t at = list->locators.size;
+    if (!add(list, NULL, name))
+        return false;
+    if (list->locators.size == at)
+        return true;
+    claimed_name *claim = haul__arena_take(list->allocator, &list->arena, sizeof *claim);
+    if (claim)
+        *claim = (claimed_name){.named.name = name, .at = at};
+    return (claim && haul__named_insert(list->allocator, &list->claimed, &claim->named)) ||
+           haul__fail_memory(list->error);
 }
 
 /* From entry `number` on, while names begin with `start`. */
@@ -133,7 +165,7 @@ bool haul__name_list_finish(haul__name_list *list, haul_listing *listing) {
     if (!is_sorted)
         qsort((void *)locators, list->count, sizeof *locators, compare_texts);
     for (size_t i = 0; i < list->count; i++)
-        if (!kept || strcmp(locators[kept - 1], locators[i]) != 0)
+        if (*locators[i] != WITHDRAWN && (!kept || strcmp(locators[kept - 1], locators[i]) != 0))
             locators[kept++] = locators[i];
     listing->locators = locators;
     listing->count = kept;
@@ -143,6 +175,7 @@ bool haul__name_list_finish(haul__name_list *list, haul_listing *listing) {
 void haul__name_list_free(haul__name_list *list) {
     haul__buffer_free(list->allocator, &list->locators);
     haul__map_free(list->allocator, &list->hidden);
+    haul__map_free(list->allocator, &list->claimed);
     haul__map_free(list->allocator, &list->seen);
     haul__arena_free(list->allocator, &list->arena);
 }

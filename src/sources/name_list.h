@@ -17,7 +17,7 @@ typedef struct haul__name_list {
     const char *folder; /* inside that Source */
     size_t count;
     haul__buffer locators; /* each with its NUL */
-    haul__map hidden, seen;
+    haul__map hidden, seen, claimed;
     haul__arena arena;
 } haul__name_list;
 
@@ -31,6 +31,9 @@ static inline bool haul__name_list_is_full(const haul__name_list *list) {
 
 /* Each takes what lies below the folder, in any spelling, and matches `patterns` if there are any. */
 bool haul__name_list_add(haul__name_list *list, const haul__patterns *patterns, const char *name);
+/* For a name that a catalog gives. It yields to the spelling of a file that is added later from the same Source.
+ * It is borrowed until the list is freed. */
+bool haul__name_list_add_claimed(haul__name_list *list, const char *name);
 bool haul__name_list_add_index(haul__name_list *list, const haul__patterns *patterns, const haul__index_reader *reader);
 
 bool haul__name_list_finish(haul__name_list *list, haul_listing *listing);
