@@ -221,6 +221,18 @@ static void a_file_put_into_a_mounted_folder_wins_at_once(void **state) {
     }
 }
 
+static void a_busy_folder_beside_a_mount_hides_no_change(void **state) {
+    rig *r = *state;
+    rig_write(r, "a.txt", "base");
+    write_text(r, "mod/other.txt", "");
+    rig_open(r, r->local, NULL);
+    mount_at(r, "mod", NULL);
+    for (int i = 0; i < 200; i++)
+        write_text(r, scratch_format(r->s, "%0200d", i), "");
+    write_text(r, "mod/a.txt", "mod");
+    assert_reads(r, "a.txt", "mod");
+}
+
 static void a_watched_mount_reloads(void **state) {
     rig *r = *state;
     rig_write(r, "p/a.txt", "base");
@@ -271,9 +283,9 @@ static void a_mod_cannot_reach_outside_the_game(void **state) {
     rig *r = *state;
     rig_write(r, "base.txt", "base");
     char *secret = write_text(r, "secret/key.txt", "secret");
-    write_text(
-        r, "mod/haul.json",
-        scratch_format(r->s, "{\"aliases\": {\"up\": \"../secret/key.txt\", \"absolute\": \"%s\"}}", scratch_locator(r->s, secret)));
+    write_text(r, "mod/haul.json",
+               scratch_format(r->s, "{\"aliases\": {\"up\": \"../secret/key.txt\", \"absolute\": \"%s\"}}",
+                              scratch_locator(r->s, secret)));
     assert_int_equal(symlink(secret, scratch_path(r->s, "mod/link.txt")), 0);
     assert_int_equal(symlink("../secret", scratch_path(r->s, "mod/door")), 0);
     assert_int_equal(symlink("../local/base.txt", scratch_path(r->s, "mod/inside.txt")), 0);
@@ -346,6 +358,7 @@ int main(void) {
         rig_tests(what_was_built_from_a_file_follows_it),
         rig_tests(a_load_in_flight_follows_the_mounts),
         rig_test(a_file_put_into_a_mounted_folder_wins_at_once),
+        rig_test(a_busy_folder_beside_a_mount_hides_no_change),
         rig_tests(a_watched_mount_reloads),
         rig_tests(a_mounts_catalog_speaks_of_the_merged_tree),
         rig_test(a_mod_cannot_reach_outside_the_game),

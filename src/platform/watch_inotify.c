@@ -209,11 +209,14 @@ static bool handle(haul__os_watch *watch, const struct inotify_event *event, hau
 bool haul__os_watch_poll(haul__os_watch *watch, haul__os_listener listen, void *user, haul_error *error) {
     _Alignas(struct inotify_event) char events[16 * 1024];
     bool ok = true;
-    ssize_t size = read(watch->descriptor, events, sizeof events);
-    for (ssize_t at = 0; at < size;) {
-        const struct inotify_event *event = (void *)(events + at);
-        ok = handle(watch, event, listen, user, error) && ok;
-        at += (ssize_t)(sizeof *event + event->len);
+    /* A read that leaves room for the longest event has taken all that there were. */
+    for (ssize_t size = sizeof events; size > (ssize_t)sizeof events / 2;) {
+        size = read(watch->descriptor, events, sizeof events);
+        for (ssize_t at = 0; at < size;) {
+            const struct inotify_event *event = (void *)(events + at);
+            ok = handle(watch, event, listen, user, error) && ok;
+            at += (ssize_t)(sizeof *event + event->len);
+        }
     }
     return ok;
 }

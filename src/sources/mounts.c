@@ -103,7 +103,7 @@ haul__source *haul__layer_for(haul__sources *sources, const char *name, uint32_t
     catch_up(sources);
     uint32_t found = highest_holder(mounts, name, false, below);
     bool asks_all = mounts->watch && is_unwatched(name);
-    if (asks_all || mounts->listed < HAUL__COUNT(mounts->stack, void *))
+    if (asks_all || mounts->listed < HAUL__COUNT(mounts->stack, void *) + mounts->arriving)
         for (size_t i = count_under(sources, below); i-- && stack_of(sources)[i]->layer > found;)
             if ((asks_all || !stack_of(sources)[i]->is_listed) && covers(stack_of(sources)[i], name, false))
                 return stack_of(sources)[i];
@@ -246,8 +246,10 @@ bool haul__mount(haul__sources *sources, const char *location, const haul_mount_
     bool ok = haul__source_open(layer, error);
     /* It counts as listed from here, so that no change is missed while the lock is dropped. */
     mounts->listed += layer->is_listed = ok;
+    mounts->arriving++;
     if (ok && !list_names(layer))
         haul__layer_doubt(layer);
+    mounts->arriving--;
     size_t place = count_under(sources, layer->layer), count = HAUL__COUNT(mounts->stack, void *);
     if (!ok ||
         (!haul__buffer_append(sources->allocator, &mounts->stack, NULL, sizeof(void *)) && !haul__fail_memory(error))) {

@@ -29,6 +29,8 @@ static void clear_draft(haul__reading *self) {
 }
 
 static void end(haul__reading *self, bool ok, bool is_new) {
+    if (is_new)
+        self->draft->asked_at = self->job.node.order;
     self->edition = is_new ? self->draft : NULL;
     self->draft = is_new ? NULL : self->draft;
     clear_draft(self);
@@ -241,7 +243,8 @@ static void request(haul__reading *self, const char *name, void (*then)(haul__jo
 
 static void finish(haul__reading *self) {
     bool ok = complete_draft(self, &self->answer);
-    if (ok)
+    /* A release that a sync has only looked at must not take the place of the one whose files are cached. */
+    if (ok && self->may_fall_back)
         save(self);
     end(self, ok, ok);
 }
@@ -323,12 +326,6 @@ static bool has_no_catalog(haul__reading *self) {
     return code == HAUL_ERROR_NOT_FOUND || code == HAUL_ERROR_DENIED || code == HAUL_ERROR_WEB_PAGE;
 }
 
-static bool is_as_before(const haul__reading *self) {
-    const haul__edition *current = self->source->edition;
-    return current->has_index && current->text.size == self->arrived.size &&
-           memcmp(current->text.data, self->arrived.data, current->text.size) == 0;
-}
-
 static void read_catalog(haul__job *job) {
     haul__reading *self = HAUL__CONTAINER(job, haul__reading, job);
     haul__scheduler *scheduler = sources_of(self)->scheduler;
@@ -338,7 +335,7 @@ static void read_catalog(haul__job *job) {
         do_without(self, is_absent);
         return;
     }
-    if (is_as_before(self)) {
+    if (haul__edition_is_release(self->source->edition, &self->arrived)) {
         end(self, true, false);
         return;
     }

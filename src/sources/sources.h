@@ -24,7 +24,8 @@ typedef struct haul__cached_frame {
 typedef struct haul__mounts {
     haul__buffer stack; /* of haul__source *, lowest first */
     uint32_t made;
-    size_t listed; /* how many have their names in `names` */
+    size_t listed;   /* how many have their names in `names` */
+    size_t arriving; /* mounts that may count as that, and are not on the stack yet */
     haul__holders names;
     struct haul__os_watch *watch; /* keeps folders' names current */
     bool has_news;

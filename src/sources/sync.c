@@ -11,6 +11,12 @@ static haul__sources *sources_of(const haul_sync *sync) {
     return sync->source->sources;
 }
 
+static void drop_edition(haul_sync *sync) {
+    if (sync->owns_edition)
+        haul__edition_free(sources_of(sync)->allocator, sync->edition);
+    sync->owns_edition = false;
+}
+
 /* All but what the program can still ask about. */
 static void let_go(haul_sync *sync) {
     const haul_allocator *allocator = sources_of(sync)->allocator;
@@ -18,9 +24,7 @@ static void let_go(haul_sync *sync) {
     haul__buffer_free(allocator, &sync->to_copy);
     haul__piece_table_free(allocator, &sync->wanted);
     haul__scope_free(allocator, &sync->scope);
-    if (sync->owns_edition)
-        haul__edition_free(allocator, sync->edition);
-    sync->owns_edition = false;
+    drop_edition(sync);
     if (sync->hold.cache) {
         haul__unlock(sources_of(sync)->scheduler);
         haul__hold_release(&sync->hold);
@@ -33,6 +37,10 @@ static void set_state(haul_sync *sync, haul_sync_state state) {
     sources_of(sync)->scheduler->changed = true;
 }
 
+static bool is_served(const haul_sync *sync) {
+    return haul__edition_is_release(sync->source->edition, &sync->edition->text);
+}
+
 static haul__step switch_over(haul_sync *sync) {
     haul__source *source = sync->source;
     haul__sources *sources = source->sources;
@@ -42,7 +50,7 @@ static haul__step switch_over(haul_sync *sync) {
     source->has_opened = true;
     if (source->state == HAUL__SOURCE_FAILED)
         source->state = HAUL__SOURCE_READY;
-    if (sync->owns_edition) {
+    if (sync->owns_edition && !is_served(sync)) {
         sync->owns_edition = false;
         haul__source_adopt(source, sync->edition);
         sources->on_recatalogued(sources, source);
@@ -82,9 +90,21 @@ static haul__step after_verifying(haul_sync *sync) {
 static bool check_tag(haul_sync *sync) {
     const haul__map *tags = &sync->edition->catalog.tags;
     const char *tag = (char *)sync->scope.tags.data;
-    if (tag && !haul__named_closest(tags, tag))
+    if (tag && !sync->scope.is_all && !haul__named_closest(tags, tag))
         haul__fail_unknown_name(sync->source, tags, "tag", tag, &sync->error);
     return !sync->error.code;
+}
+
+/* What was synced before must stay whole. True if the scope has grown by that. It drops the lock. */
+static bool cover_earlier_syncs(haul_sync *sync) {
+    haul__scope *scope = &sync->scope, before = *scope;
+    haul_bytes catalog = {0};
+    haul__unlock(sources_of(sync)->scheduler);
+    haul__saved_sync_get(sync->source, scope, &catalog);
+    haul_bytes_release(&catalog);
+    haul__lock(sources_of(sync)->scheduler);
+    return scope->has_originals != before.has_originals ||
+           (!before.is_all && (scope->is_all || scope->tags.size != before.tags.size));
 }
 
 static haul__step plan(haul_sync *sync) {
@@ -102,12 +122,9 @@ static haul__step plan(haul_sync *sync) {
     sync->status.is_new_release = sync->owns_edition;
     if (haul__source_is_cached(source)) {
         haul__origin origin = haul__origin_of(source->root);
-        haul_bytes synced = {0};
+        cover_earlier_syncs(sync);
         haul__unlock(sources->scheduler);
-        /* What was synced before must stay whole. */
-        bool ok = haul__hold_take(sources->ports.cache, &origin, &sync->hold, &sync->error);
-        haul__saved_sync_get(source, &sync->scope, &synced);
-        haul_bytes_release(&synced);
+        bool ok = sync->hold.cache || haul__hold_take(sources->ports.cache, &origin, &sync->hold, &sync->error);
         ok = ok && haul__scope_pieces(sources->allocator, sync->edition, &sync->scope, &sync->wanted, &sync->error);
         haul__lock(sources->scheduler);
         if (!ok || (!haul__pieces_refresh(source) && !haul__fail_memory(&sync->error)))
@@ -137,6 +154,7 @@ static haul__step ask(haul_sync *sync) {
         return haul__job_park(source->sources->scheduler, &sync->job, &source->waiting), HAUL__STEP_PARKED;
     enter(sync, HAUL__SYNC_PLANNING);
     sync->edition = source->edition;
+    sync->asked_at = source->sources->scheduler->next_order;
     if (source->archive)
         return HAUL__STEP_AGAIN;
     if (sync->saw_opening) {
@@ -150,6 +168,38 @@ static haul__step ask(haul_sync *sync) {
     return HAUL__STEP_PARKED;
 }
 
+/* Another sync or a load may have brought the store a later release meanwhile, and this one then completes that. */
+static bool follow_source(haul_sync *sync) {
+    haul__source *source = sync->source;
+    if (source->edition->asked_at <= sync->asked_at || source->is_from_cache || is_served(sync))
+        return false;
+    drop_edition(sync);
+    sync->edition = source->edition;
+    return true;
+}
+
+static haul__step plan_again(haul_sync *sync) {
+    haul__piece_table_free(sources_of(sync)->allocator, &sync->wanted);
+    sync->rounds = 0;
+    sync->has_compacted = false;
+    return enter(sync, HAUL__SYNC_PLANNING);
+}
+
+/* The pin replaces that of any other sync, so it must cover those that have ended since this one was planned. */
+static haul__step pin(haul_sync *sync) {
+    haul__source *source = sync->source;
+    haul__scheduler *scheduler = source->sources->scheduler;
+    if (source->is_being_pinned)
+        return haul__job_park(scheduler, &sync->job, &source->waiting_to_pin), HAUL__STEP_PARKED;
+    source->is_being_pinned = true;
+    haul__step result = cover_earlier_syncs(sync) || follow_source(sync) ? plan_again(sync)
+                        : haul__sync_pin(sync)                           ? HAUL__STEP_DONE
+                                                                         : HAUL__STEP_FAILED;
+    source->is_being_pinned = false;
+    haul__jobs_wake(scheduler, &source->waiting_to_pin);
+    return result;
+}
+
 static haul__step step(haul_sync *sync) {
     haul__step result;
     switch (sync->stage) {
@@ -159,9 +209,10 @@ static haul__step step(haul_sync *sync) {
         return plan(sync);
     case HAUL__SYNC_OFFERING:
         set_state(sync, sync->is_confirmed ? HAUL_SYNC_DOWNLOADING : HAUL_SYNC_OFFERED);
-        return !sync->is_confirmed ? HAUL__STEP_PARKED
-               : sync->hold.cache  ? enter(sync, HAUL__SYNC_DOWNLOADING)
-                                   : switch_over(sync);
+        return !sync->is_confirmed   ? HAUL__STEP_PARKED
+               : follow_source(sync) ? plan_again(sync)
+               : sync->hold.cache    ? enter(sync, HAUL__SYNC_DOWNLOADING)
+                                     : switch_over(sync);
     case HAUL__SYNC_DOWNLOADING:
         return (result = haul__sync_download(sync)) == HAUL__STEP_DONE ? enter(sync, HAUL__SYNC_VERIFYING) : result;
     case HAUL__SYNC_VERIFYING:
@@ -171,8 +222,8 @@ static haul__step step(haul_sync *sync) {
     case HAUL__SYNC_PINNING:
         if (!sync->next++ && haul__sync_await(sync, haul__os_await_writes()))
             return HAUL__STEP_PARKED;
-        if (!haul__sync_pin(sync))
-            return HAUL__STEP_FAILED;
+        if ((result = pin(sync)) != HAUL__STEP_DONE)
+            return result;
         enter(sync, HAUL__SYNC_STORING);
         return haul__sync_await(sync, haul__os_await_writes()) ? HAUL__STEP_PARKED : switch_over(sync);
     default:

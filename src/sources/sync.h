@@ -33,6 +33,7 @@ struct haul_sync {
 
     haul__reading reading;
     haul__edition *edition;
+    uint64_t asked_at; /* in the order of jobs */
     bool owns_edition; /* the Source has yet to adopt it */
     haul__scope scope;
     haul__hold hold;
