@@ -8,6 +8,8 @@
 /* Windows' locks also bar reading and writing, so they are taken on a byte that no file reaches. */
 #define LOCKED_BYTE (UINT64_C(1) << 62)
 
+enum { MOST_TRIES = 100 };
+
 static bool is_same_file(HANDLE handle, const char *path) {
     haul__os_info held, named;
     return haul__os_file_stat((haul__os_file)handle, &held) && haul__os_stat(path, &named, NULL) &&
@@ -16,7 +18,8 @@ static bool is_same_file(HANDLE handle, const char *path) {
 
 /* A lock belongs to one opening of a file, so it also works between the threads and stores of one process. */
 static HANDLE open_locked(const char *path, DWORD access, DWORD disposition, DWORD lock) {
-    for (;;) {
+    /* Bounded, since some shares give a file a new identity at each opening. */
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
         HANDLE handle = haul__open_handle(path, GENERIC_READ | access, disposition, FILE_FLAG_OPEN_REPARSE_POINT);
         if (handle == INVALID_HANDLE_VALUE)
             return handle;
@@ -35,6 +38,8 @@ static HANDLE open_locked(const char *path, DWORD access, DWORD disposition, DWO
         /* It was removed or replaced before the lock was had. */
         CloseHandle(handle);
     }
+    SetLastError(ERROR_LOCK_FAILED);
+    return INVALID_HANDLE_VALUE;
 }
 
 bool haul__os_open_shared(const char *path, haul__os_access access, haul__os_file *file, uint64_t *size,

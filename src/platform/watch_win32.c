@@ -25,6 +25,7 @@ typedef struct tree {
     HANDLE handle; /* INVALID_HANDLE_VALUE while there is no root */
     uint64_t identity;
     OVERLAPPED reading;
+    bool is_reading;
     /* A notice does not say whether what has gone was a folder. */
     haul__map folders;
     link *links;
@@ -62,19 +63,21 @@ haul__os_watch *haul__os_watch_open(const haul_allocator *allocator, haul_error 
 }
 
 static bool ask_for_notices(tree *self) {
-    return ReadDirectoryChangesW(self->handle, self->notices, sizeof self->notices, self->is_deep,
-                                 FILE_NOTIFY_CHANGE_FILE_NAME | FILE_NOTIFY_CHANGE_DIR_NAME | FILE_NOTIFY_CHANGE_SIZE |
-                                     FILE_NOTIFY_CHANGE_LAST_WRITE,
-                                 NULL, &self->reading, NULL);
+    return self->is_reading = ReadDirectoryChangesW(self->handle, self->notices, sizeof self->notices, self->is_deep,
+                                                    FILE_NOTIFY_CHANGE_FILE_NAME | FILE_NOTIFY_CHANGE_DIR_NAME |
+                                                        FILE_NOTIFY_CHANGE_SIZE | FILE_NOTIFY_CHANGE_LAST_WRITE,
+                                                    NULL, &self->reading, NULL);
 }
 
 static void let_go(const haul_allocator *allocator, tree *self) {
-    if (self->handle != INVALID_HANDLE_VALUE) {
-        /* The system writes to the buffer until the call has ended. */
+    /* The system writes to the buffer until the call has ended. */
+    if (self->is_reading) {
         CancelIoEx(self->handle, &self->reading);
         GetOverlappedResult(self->handle, &self->reading, &(DWORD){0}, TRUE);
-        self->handle = haul__close_handle(self->handle);
+        self->is_reading = false;
     }
+    if (self->handle != INVALID_HANDLE_VALUE)
+        self->handle = haul__close_handle(self->handle);
     haul__map_free(allocator, &self->folders);
     haul__arena_free(allocator, &self->names);
     self->folders = (haul__map){0};
@@ -107,7 +110,8 @@ static bool note_folder(descent *self, const char *name) {
 static bool enter(void *user, const char *name, bool is_folder) {
     descent *self = user;
     char full[HAUL_LOCATOR_MAX];
-    return !is_folder || (*haul__name_leaf(name) != '.' && note_folder(self, haul__watch_join(full, self->start, name)));
+    return !is_folder ||
+           (*haul__name_leaf(name) != '.' && note_folder(self, haul__watch_join(full, self->start, name)));
 }
 
 static void note_link(descent *self, const char *name, const char *real) {

@@ -31,7 +31,7 @@ static bool set_name(HANDLE handle, const char *path, int kind, DWORD flags) {
         return false;
     request.info.FileNameLength = (DWORD)(wcslen(wide.text) * sizeof(WCHAR));
     memcpy(request.room, &flags, sizeof flags);
-    memcpy(request.room + offsetof(FILE_RENAME_INFO, FileName), wide.text, request.info.FileNameLength);
+    memcpy(request.room + offsetof(FILE_RENAME_INFO, FileName), wide.text, request.info.FileNameLength + sizeof(WCHAR));
     return SetFileInformationByHandle(handle, (FILE_INFO_BY_HANDLE_CLASS)kind, &request,
                                       (DWORD)sizeof request.info + request.info.FileNameLength);
 }
@@ -46,7 +46,9 @@ static bool move_aside(HANDLE handle, const char *path, char *aside) {
 
 /* This way works on a mapped file too. */
 static void delete_when_unused(const char *path) {
-    HANDLE handle = haul__open_handle(path, DELETE, OPEN_EXISTING, FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT | FILE_FLAG_BACKUP_SEMANTICS);
+    HANDLE handle =
+        haul__open_handle(path, DELETE, OPEN_EXISTING,
+                          FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT | FILE_FLAG_BACKUP_SEMANTICS);
     if (handle != INVALID_HANDLE_VALUE)
         CloseHandle(handle);
 }
