@@ -57,8 +57,8 @@ static void ranges_belong_to_one_version(void **state) {
             next.offset = 200000;
             bytes = site_put(t, "a.bin", scratch_compressible(t->s, 2, ++size));
             expect_whole(pull_url(t, url, next), bytes);
-            expect_whole(pull_url(t, url, (pull_options){.length = 9, .cached = cached}),
-                         site_put_text(t, "a.bin", ""));
+            bytes = site_put_text(t, "a.bin", "");
+            expect_whole(pull_url(t, url, (pull_options){.length = 9, .cached = cached}), bytes);
         }
     }
 }

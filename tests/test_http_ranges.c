@@ -29,7 +29,8 @@ static void a_range_is_bounded(void **state) {
     assert_true(head.description.has_ranges && all.description.has_ranges && haul__is_strong(&all.description));
     assert_string_equal(head.description.version, all.description.version);
 
-    expect_whole(pull(t, (pull_options){.length = 10}), site_put_text(t, "a.bin", ""));
+    blob empty = site_put_text(t, "a.bin", "");
+    expect_whole(pull(t, (pull_options){.length = 10}), empty);
 }
 
 static void a_server_may_answer_with_the_whole_or_with_less(void **state) {
