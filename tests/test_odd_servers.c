@@ -66,6 +66,24 @@ static void a_server_may_refuse_every_range_but_the_first(void **state) {
     expect_some(t, source, &files);
 }
 
+/* The later answers show that there are no ranges while the first, which is to serve them all, has yet to come. */
+static void one_whole_answer_serves_all_who_asked_for_ranges(void **state) {
+    site *t = *state;
+    level files = level_make_noise(t, FILES, SIZE);
+    level_pack(t, "www", &(haul_pack_options){.store = true, .bundle_size = 2 * (uint64_t)FILES * SIZE});
+    server_script(t->web, ANY_BUNDLE, {.ignore_range = true, .silent = true}, {.ignore_range = true, .forever = true});
+    site_open(t, NULL, NULL);
+    haul_asset assets[4] = {site_load(t, files.names[10])};
+    run_until(t, server_count(t->web).holding == 1);
+    for (size_t i = 1; i < COUNT_OF(assets); i++)
+        assets[i] = site_load(t, files.names[10 + 20 * i]);
+    run_until(t, server_requests(t->web, ANY_BUNDLE) > 1);
+    site_idle(t);
+    server_release(t->web);
+    for (size_t i = 0; i < COUNT_OF(assets); i++)
+        expect_bytes(t, assets[i], files.bytes[10 + 20 * i]);
+}
+
 static void a_url_is_asked_again_whether_it_is_an_archive(void **state) {
     site *t = *state;
     level files = level_make(t, 1, 1000);
@@ -93,6 +111,7 @@ int main(void) {
         site_test(a_version_may_differ_in_every_answer),
         site_test(a_range_may_not_give_the_size),
         site_test(a_server_may_refuse_every_range_but_the_first),
+        site_test(one_whole_answer_serves_all_who_asked_for_ranges),
         site_test(a_url_is_asked_again_whether_it_is_an_archive),
         site_test(an_archive_that_expands_hugely_does_not_fill_the_disk),
     };

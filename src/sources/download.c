@@ -186,8 +186,7 @@ static void on_end(haul__transfer *transfer) {
     }
     destroy(self);
     haul__jobs_wake(sources->scheduler, &bundle->waiting);
-    if (haul__ticket_first(&bundle->unplanned))
-        haul__ranges_route(haul__ticket_first(&bundle->unplanned));
+    haul__ranges_reconsider(bundle);
     haul__spool_trim(sources);
     haul__bundle_review(bundle);
 }

@@ -187,6 +187,7 @@ static bool begin_known(haul__download *self, const haul_description *descriptio
         /* One pass serves all. */
         if (self != *HAUL__ITEMS(bundle->downloads, haul__download *))
             return haul__download_stop(error);
+        haul__ranges_reconsider(bundle);
     }
     self->is_rescan = true;
     self->mode = contents->is_decoded ? HAUL__SCANNING : HAUL__COPYING;

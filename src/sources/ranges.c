@@ -98,6 +98,21 @@ static bool is_large(const haul__contents *contents) {
     return contents->length > HAUL__SMALL_BUNDLE && haul__contents_has_ranges(contents);
 }
 
+static void queue_planner(haul__bundle *bundle, bool is_patient, int priority) {
+    haul__scheduler *scheduler = haul__bundle_scheduler(bundle);
+    haul__job_remove(scheduler, &bundle->planner);
+    bundle->planner =
+        haul__job_make(scheduler, plan_when_quiet, is_patient ? HAUL__LANE_ROUTE : HAUL__LANE_CONTROL, priority);
+    bundle->postponements = is_patient ? 0 : MOST_POSTPONEMENTS;
+    haul__job_queue(scheduler, &bundle->planner);
+}
+
+void haul__ranges_reconsider(haul__bundle *bundle) {
+    const haul__ticket *first = haul__ticket_first(&bundle->unplanned);
+    if (first && !bundle->planner.queue)
+        queue_planner(bundle, false, first->job.priority);
+}
+
 void haul__ranges_route(haul__ticket *ticket) {
     haul__bundle *bundle = ticket->bundle;
     haul__scheduler *scheduler = haul__bundle_scheduler(bundle);
@@ -109,13 +124,8 @@ void haul__ranges_route(haul__ticket *ticket) {
     /* Whoever blocks may be the only one who runs jobs, and runs only those of the control lane. */
     bool is_patient =
         ticket->job.lane != HAUL__LANE_CALLER && ticket->job.lane != HAUL__LANE_CONTROL && is_large(ticket->contents);
-    if (bundle->planner.queue && is_patient)
-        return;
-    haul__job_remove(scheduler, &bundle->planner);
-    bundle->planner = haul__job_make(scheduler, plan_when_quiet, is_patient ? HAUL__LANE_ROUTE : HAUL__LANE_CONTROL,
-                                     ticket->job.priority);
-    bundle->postponements = is_patient ? 0 : MOST_POSTPONEMENTS;
-    haul__job_queue(scheduler, &bundle->planner);
+    if (!bundle->planner.queue || !is_patient)
+        queue_planner(bundle, is_patient, ticket->job.priority);
 }
 
 haul__step haul__ranges_await(haul__ticket *ticket, uint64_t start, uint64_t end, haul_error *error) {

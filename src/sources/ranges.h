@@ -18,6 +18,8 @@ void haul__ranges_route(haul__ticket *ticket);
 void haul__ranges_withdraw(haul__ticket *ticket);
 /* After the download has moved on. */
 void haul__ranges_serve(haul__download *download);
+/* After a download has ended or has turned out to bring more: has every unplanned ticket looked at again. */
+void haul__ranges_reconsider(haul__bundle *bundle);
 /* Starts the downloads that the unplanned tickets need. */
 void haul__ranges_plan(haul__bundle *bundle);
 
