@@ -90,6 +90,31 @@ static void a_declined_offer_leaves_what_was_played_for_offline(void **state) {
     expect_read(t, files.names[5], played);
 }
 
+static void sync_from(site *t, const char *source) {
+    complete(haul_sync_start(t->store, &(haul_sync_options){.source = source}, NULL));
+    site_idle(t);
+}
+
+static void a_file_that_moved_between_layers_unchanged_is_still_followed(void **state) {
+    site *t = *state;
+    level files = level_make_noise(t, 2, SIZE);
+    const char *dlc = site_url(t, "dlc/");
+    level_pack(t, "www/game", NULL);
+    level_pack(t, "www/dlc", NULL);
+    site_open(t, site_url(t, "game/"), NULL);
+    assert_true(haul_mount(t->store, dlc, NULL, NULL));
+    haul_asset asset = site_load(t, files.names[0]);
+    expect_bytes(t, asset, files.bytes[0]);
+    scratch_remove(t->s, "level/000.bin");
+    level_pack(t, "www/dlc", NULL);
+    sync_from(t, dlc);
+    level_change(t, &files, 0, 555);
+    level_pack(t, "www/game", NULL);
+    sync_from(t, NULL);
+    run_until(t, memcmp(((const haul_bytes *)haul_get(t->store, asset, &haul_type_bytes))->data, files.bytes[0].data,
+                        SIZE) == 0);
+}
+
 typedef struct reader {
     haul_store *store;
     atomic_bool is_done;
@@ -130,6 +155,7 @@ int main(void) {
         site_test(two_syncs_at_once_keep_both_tags),
         site_test(a_late_answer_to_an_offer_brings_back_no_older_release),
         site_test(a_declined_offer_leaves_what_was_played_for_offline),
+        site_test(a_file_that_moved_between_layers_unchanged_is_still_followed),
         site_test(a_mod_wins_while_another_is_being_mounted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

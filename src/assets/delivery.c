@@ -119,6 +119,9 @@ static void publish(haul__load *load) {
     haul_store *store = load->store;
     haul__asset *asset = load->asset;
     if (load->is_unchanged) {
+        /* The same bytes may come from another layer now, and it is that one's changes that count. */
+        if (asset->result)
+            asset->result->layer = load->layer;
         haul__load_cancel(load);
         haul__tell(store, asset, HAUL__NEWS_TOUCHED);
         /* An alias looked away while it was checked. */
