@@ -30,6 +30,11 @@ static bool sweep_one(haul_store *store) {
     return any;
 }
 
+static bool trim_one(haul_store *store) {
+    return haul__pool_trim(&store->sources.fetches) || haul__pool_trim(&store->records) ||
+           haul__pool_trim(&store->lasting);
+}
+
 static bool replace_one(haul_store *store) {
     if (store->shelves[HAUL__CHORES].first) {
         haul__do_chore(store, HAUL__CONTAINER(store->shelves[HAUL__CHORES].first, haul__asset, shelved));
@@ -73,6 +78,8 @@ void haul_update(haul_store *store, uint32_t budget_us) {
         store->sweeping_took_all = !has_time(deadline);
     for (bool is_first = sweeps; !store->sweeping_took_all && (is_first || has_time(deadline)) && advance_one(store);)
         is_first = false;
+    for (bool is_first = true; (is_first || has_time(deadline)) && trim_one(store);)
+        is_first = false;
     if (store->sources.results.size)
         haul__results_drop(&store->sources, false);
     if (store->sources.block_bytes > store->sources.block_budget)
@@ -86,16 +93,21 @@ void haul__wait(haul_store *store, bool (*is_settled)(haul_store *store, const v
     haul__scheduler *scheduler = store->scheduler;
     uint64_t deadline = timeout_ms ? haul__now() + timeout_ms * HAUL__MILLISECOND : HAUL__NEVER;
     begin_round(store);
+    bool has_napped = false;
     do {
         if (haul__run_lane(scheduler, HAUL__LANE_CALLBACK))
             continue;
         if (is_settled(store, subject))
             break;
         /* It helps a host's job system too, which may be waiting for this very thread. */
-        if (haul__run_lane(scheduler, HAUL__LANE_DELIVER) || (!scheduler->has_threads && haul__run_work(scheduler)))
+        if (haul__run_lane(scheduler, HAUL__LANE_DELIVER) || (!scheduler->has_threads && haul__run_work(scheduler))) {
+            has_napped = false;
             continue;
+        }
         if (haul__job_first(&store->deferred)) {
             begin_round(store);
+        } else if (!has_napped && haul__nap(scheduler, deadline)) {
+            has_napped = true;
         } else if (!haul__idle(scheduler, deadline) && !haul__job_first(&scheduler->lanes[HAUL__LANE_DELIVER])) {
             if (!timeout_ms)
                 haul__warn(&store->sources, "a browser does not allow waiting for the network, so haul_wait returns "

@@ -17,8 +17,12 @@ static void *carve(haul__pool *pool, size_t size) {
     struct haul__pool_chunk *chunk = pool->chunk;
     if (!chunk || size > chunk->size - chunk->used) {
         size_t chunk_size = chunk ? HAUL__MIN(GROWTH * chunk->size, LARGEST_CHUNK) : FIRST_CHUNK;
-        if (!(chunk = haul__alloc(pool->allocator, chunk_size)))
+        if ((chunk = pool->spare)) {
+            pool->spare = chunk->previous;
+            chunk_size = chunk->size;
+        } else if (!(chunk = haul__alloc(pool->allocator, chunk_size))) {
             return NULL;
+        }
         *chunk = (struct haul__pool_chunk){pool->chunk, HEADER, chunk_size};
         pool->chunk = chunk;
     }
@@ -39,10 +43,20 @@ void *haul__pool_take(haul__pool *pool, size_t size) {
     return memset(record, 0, size);
 }
 
-static void free_newest_chunk(haul__pool *pool) {
+static void retire_newest_chunk(haul__pool *pool) {
     struct haul__pool_chunk *chunk = pool->chunk;
     pool->chunk = chunk->previous;
+    chunk->previous = pool->spare;
+    pool->spare = chunk;
+}
+
+bool haul__pool_trim(haul__pool *pool) {
+    struct haul__pool_chunk *chunk = pool->spare;
+    if (!chunk)
+        return false;
+    pool->spare = chunk->previous;
     haul__free(pool->allocator, chunk, chunk->size);
+    return true;
 }
 
 void haul__pool_give(haul__pool *pool, void *record, size_t size) {
@@ -56,12 +70,14 @@ void haul__pool_give(haul__pool *pool, void *record, size_t size) {
     if (--pool->live || !pool->chunk->previous)
         return;
     while (pool->chunk->previous)
-        free_newest_chunk(pool);
+        retire_newest_chunk(pool);
     pool->chunk->used = HEADER;
     memset((void *)pool->free, 0, sizeof pool->free);
 }
 
 void haul__pool_free(haul__pool *pool) {
     while (pool->chunk)
-        free_newest_chunk(pool);
+        retire_newest_chunk(pool);
+    while (haul__pool_trim(pool)) {
+    }
 }

@@ -18,14 +18,16 @@ typedef struct haul__pool {
     const haul_allocator *allocator;
     bool is_off; /* each record is then an allocation of its own, for a host or tool that wants to see them */
     size_t live;
-    struct haul__pool_chunk *chunk;
+    struct haul__pool_chunk *chunk, *spare;
     void *free[HAUL__POOL_CLASSES];
 } haul__pool;
 
 /* Zeroed, and aligned to 16. */
 void *haul__pool_take(haul__pool *pool, size_t size);
-/* When the last record is back, all chunks but the first, small one are freed. */
+/* When the last record is back, all chunks but the first, small one become spare. */
 void haul__pool_give(haul__pool *pool, void *record, size_t size);
+/* Frees one spare chunk, since all at once could take a frame's budget many times over. False if there is none. */
+bool haul__pool_trim(haul__pool *pool);
 void haul__pool_free(haul__pool *pool);
 
 #endif

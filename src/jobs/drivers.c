@@ -4,6 +4,10 @@
 
 enum { LONGEST_POLL_MS = 1000 };
 
+/* Waking a thread costs more than a small file does. So while jobs keep coming, each side lets the other get ahead for
+ * a moment and then takes a batch, in place of being woken for each. */
+enum { NAP_NS = 100000, BACKLOG = 64 };
+
 haul__scheduler *haul__scheduler_create(const haul_allocator *allocator, int workers, haul_jobs host) {
     haul__scheduler *scheduler = haul__alloc_zeroed(allocator, 1, sizeof *scheduler);
     if (!scheduler)
@@ -17,6 +21,7 @@ haul__scheduler *haul__scheduler_create(const haul_allocator *allocator, int wor
     haul__condition_init(&scheduler->work_arrived);
     haul__condition_init(&scheduler->pump_needed);
     haul__condition_init(&scheduler->progress);
+    haul__condition_init(&scheduler->nap_over);
     return scheduler;
 }
 
@@ -28,6 +33,7 @@ static void unlock_and_free_if_unused(haul__scheduler *scheduler) {
     haul__condition_destroy(&scheduler->work_arrived);
     haul__condition_destroy(&scheduler->pump_needed);
     haul__condition_destroy(&scheduler->progress);
+    haul__condition_destroy(&scheduler->nap_over);
     haul__mutex_destroy(&scheduler->mutex);
     haul_allocator allocator = scheduler->allocator;
     haul__free(&allocator, scheduler, sizeof *scheduler);
@@ -71,6 +77,17 @@ static void pump_main(void *argument) {
     haul__unlock(scheduler);
 }
 
+/* It counts as awake meanwhile. True if there is work now. */
+static bool nap_as_worker(haul__scheduler *scheduler) {
+    wake_others(scheduler);
+    if (!HAUL__CAN_NAP || scheduler->sleepers || scheduler->pump_has_waiter)
+        return false;
+    scheduler->napping++;
+    haul__condition_wait(&scheduler->nap_over, &scheduler->mutex, haul__now() + NAP_NS);
+    scheduler->napping--;
+    return scheduler->runnable;
+}
+
 static void worker_main(void *argument) {
     haul__scheduler *scheduler = argument;
     haul__lock(scheduler);
@@ -81,7 +98,7 @@ static void worker_main(void *argument) {
         }
         scheduler->waking--;
         scheduler->awake++;
-        while (!scheduler->closing && haul__run_work(scheduler)) {
+        while (!scheduler->closing && (haul__run_work(scheduler) || nap_as_worker(scheduler))) {
         }
         scheduler->awake--;
         wake_others(scheduler);
@@ -200,6 +217,8 @@ static void sleep_or_pump(haul__scheduler *scheduler, uint64_t deadline) {
         return;
     deadline = HAUL__MIN(deadline, next_timer);
     bool had_threads = scheduler->has_threads;
+    if (scheduler->napping && scheduler->runnable)
+        haul__condition_broadcast(&scheduler->nap_over);
     if (wake_others(scheduler)) {
         /* Submitting drops the lock, so the caller has to look again before it sleeps. */
         scheduler->waking--;
@@ -211,6 +230,15 @@ static void sleep_or_pump(haul__scheduler *scheduler, uint64_t deadline) {
         scheduler->sleepers++;
         haul__condition_wait(&scheduler->progress, &scheduler->mutex, deadline);
     }
+}
+
+bool haul__nap(haul__scheduler *scheduler, uint64_t deadline) {
+    if (!HAUL__CAN_NAP || !scheduler->has_threads || scheduler->runnable < BACKLOG || scheduler->napping ||
+        !scheduler->awake)
+        return false;
+    wake_others(scheduler);
+    haul__condition_wait(&scheduler->nap_over, &scheduler->mutex, HAUL__MIN(deadline, haul__now() + NAP_NS));
+    return true;
 }
 
 bool haul__idle(haul__scheduler *scheduler, uint64_t deadline) {
@@ -244,6 +272,7 @@ bool haul__block(haul__scheduler *scheduler, haul__job *own, const bool *done, h
 void haul__scheduler_stop(haul__scheduler *scheduler) {
     scheduler->closing = true;
     haul__condition_broadcast(&scheduler->work_arrived);
+    haul__condition_broadcast(&scheduler->nap_over);
     wake_pump(scheduler);
     int started = scheduler->started;
     bool had_pump_thread = scheduler->has_pump_thread;

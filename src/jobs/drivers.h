@@ -26,6 +26,10 @@ static inline void haul__unlock_quietly(haul__scheduler *scheduler) {
 /* Without threads: fires timers and polls once without waiting. True if anything came in. */
 bool haul__poll(haul__scheduler *scheduler);
 
+/* For a caller that waits for results: sleeps for a moment, unwoken, if workers have a backlog. False if they have
+ * none. */
+bool haul__nap(haul__scheduler *scheduler, uint64_t deadline);
+
 /* For a caller with nothing to run: returns when something may have changed, or at `deadline`. False if nothing has,
  * and the platform cannot wait. */
 bool haul__idle(haul__scheduler *scheduler, uint64_t deadline);

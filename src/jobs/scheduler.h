@@ -54,9 +54,9 @@ typedef struct haul__scheduler {
 
     /* The rest belongs to drivers.c. */
     haul_jobs host;
-    int worker_limit, started, awake, waking, submitting, sleepers;
+    int worker_limit, started, awake, waking, submitting, sleepers, napping;
     bool has_threads, has_pump_thread, pumping, pump_has_waiter, pump_has_news, changed, closing, closed;
-    haul__condition work_arrived, pump_needed, progress;
+    haul__condition work_arrived, pump_needed, progress, nap_over;
     haul__thread pump_thread, workers[HAUL__MAX_WORKERS];
 } haul__scheduler;
 

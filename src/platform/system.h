@@ -14,6 +14,13 @@
 #define HAUL__CAN_WAIT true
 #endif
 
+/* Windows ends a timed wait only on its clock's tick, which may be 16 ms away. */
+#ifdef _WIN32
+#define HAUL__CAN_NAP false
+#else
+#define HAUL__CAN_NAP true
+#endif
+
 /* Monotonic nanoseconds. */
 uint64_t haul__now(void);
 int haul__core_count(void);

@@ -241,6 +241,7 @@ static haul__source *next_source(lister *self) {
         return layer ? NULL : self->address.source;
     if (layer == self->sources->local || haul__name_list_is_full(&self->names))
         return NULL;
+    haul__layers_catch_up(self->sources);
     do
         layer = haul__layer_under(self->sources, layer ? layer->layer : HAUL__ABOVE_ALL);
     while (layer != self->sources->local && !haul__layer_may_hold(layer, self->folder, true) &&

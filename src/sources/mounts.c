@@ -78,8 +78,7 @@ static void on_folder_changed(void *user, void *tag, const char *name, haul__os_
         haul__layer_doubt(layer);
 }
 
-/* A file that was put into a mounted folder a moment ago must win already. */
-static void catch_up(haul__sources *sources) {
+void haul__layers_catch_up(haul__sources *sources) {
     haul__mounts *mounts = &sources->mounts;
     for (mounts->has_news = mounts->watch != NULL; mounts->has_news;) {
         mounts->has_news = false;
@@ -100,7 +99,7 @@ static bool covers(const haul__source *layer, const char *name, bool is_folder) 
 
 haul__source *haul__layer_for(haul__sources *sources, const char *name, uint32_t below) {
     const haul__mounts *mounts = &sources->mounts;
-    catch_up(sources);
+    haul__layers_catch_up(sources);
     uint32_t found = highest_holder(mounts, name, false, below);
     bool asks_all = mounts->watch && is_unwatched(name);
     if (asks_all || mounts->listed < HAUL__COUNT(mounts->stack, void *) + mounts->arriving)
@@ -113,7 +112,7 @@ haul__source *haul__layer_for(haul__sources *sources, const char *name, uint32_t
 
 bool haul__layer_may_hold(haul__source *layer, const char *name, bool is_folder) {
     const haul__mounts *mounts = &layer->sources->mounts;
-    catch_up(layer->sources);
+
     return covers(layer, name, is_folder) &&
            (!layer->is_listed || !*name || is_unwatched(name) ||
             highest_holder(mounts, name, is_folder, layer->layer + 1) == layer->layer);

@@ -18,6 +18,8 @@ haul__source *haul__layer_at(haul__sources *sources, const char *location, haul_
 haul__source *haul__layer_under(const haul__sources *sources, uint32_t below);
 /* The same, among those that may hold the file `name` of the tree. The Local may hold any. */
 haul__source *haul__layer_for(haul__sources *sources, const char *name, uint32_t below);
+/* A file that was put into a mounted folder a moment ago must count already. Call this once before the next. */
+void haul__layers_catch_up(haul__sources *sources);
 bool haul__layer_may_hold(haul__source *layer, const char *name, bool is_folder);
 
 /* Its names may be others now, so from here on it is asked for every name. Any Source may be passed. */
