@@ -19,7 +19,7 @@ static void a_release_gets_its_cache_and_cors_headers(void **state) {
     write_game(s);
     HAUL(s, 0, "pack", "game", "-o", "www/dist", "--loose");
     nginx peer = nginx_start(s, "www", NULL);
-    char *names = process_must(s, ARGV("find", "www", "-type", "f", "-printf", "%P\n"), NULL).out.data;
+    char *names = process_must(s, ARGV("find", "www/dist", "-type", "f", "-printf", "dist/%P\n"), NULL).out.data;
     assert_contains(names, "loose/");
     for (char *name; *(name = strsep(&names, "\n"));) {
         const char *answer = ask(s, &peer, "GET", name, "Range: bytes=1-2");
@@ -30,6 +30,8 @@ static void a_release_gets_its_cache_and_cors_headers(void **state) {
     const char *missing = ask(s, &peer, "GET", "dist/a-0123456789abcdef0123456789abcdef.tar", "Accept: */*");
     assert_contains(missing, "Access-Control-Allow-Origin");
     assert_lacks(missing, "immutable");
+    scratch_write_text(s, "www/.dist.haul-work/private", "private");
+    assert_contains(ask(s, &peer, "GET", ".dist.haul-work/private", "Accept: */*"), " 404 ");
     const char *preflight = ask(s, &peer, "OPTIONS", "dist/haul.json", "Origin: https://game.example.com");
     assert_contains(preflight, " 204 ");
     assert_contains(preflight, "If-Range, Range");
