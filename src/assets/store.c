@@ -54,6 +54,7 @@ haul_store *haul_open_bare(const char *source, const haul_options *options, haul
     bool ok = haul__sources_open(&store->sources, store->scheduler, source, &all, &cause);
     store->records = store->lasting =
         (haul__pool){.allocator = store->allocator, .is_off = store->sources.fetches.is_off};
+    store->lasting.grows_in_frames = true;
     haul__unlock(store->scheduler);
 
     if (ok)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { HEADER = 32, FIRST_CHUNK = 32 * 1024, GROWTH = 8, LARGEST_CHUNK = 2 * 1024 * 1024 };
+enum { HEADER = 32, FIRST_CHUNK = 32 * 1024, GROWTH = 8, SMALL_CHUNK = 256 * 1024, HUGE_CHUNK = 2 * 1024 * 1024 };
 
 struct haul__pool_chunk {
     struct haul__pool_chunk *previous;
@@ -16,7 +16,8 @@ static bool is_pooled(const haul__pool *pool, size_t kind) {
 static void *carve(haul__pool *pool, size_t size) {
     struct haul__pool_chunk *chunk = pool->chunk;
     if (!chunk || size > chunk->size - chunk->used) {
-        size_t chunk_size = chunk ? HAUL__MIN(GROWTH * chunk->size, LARGEST_CHUNK) : FIRST_CHUNK;
+        size_t largest = pool->grows_in_frames ? SMALL_CHUNK : HUGE_CHUNK;
+        size_t chunk_size = chunk ? HAUL__MIN(GROWTH * chunk->size, largest) : FIRST_CHUNK;
         if ((chunk = pool->spare)) {
             pool->spare = chunk->previous;
             chunk_size = chunk->size;

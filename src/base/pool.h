@@ -13,10 +13,11 @@ enum { HAUL__POOL_STEP = 16, HAUL__POOL_CLASSES = 64 };
 #define HAUL__CHECKS_MEMORY false
 #endif
 
-/* Set the first two fields and zero the rest. */
+/* Set the first three fields and zero the rest. */
 typedef struct haul__pool {
     const haul_allocator *allocator;
-    bool is_off; /* each record is then an allocation of its own, for a host or tool that wants to see them */
+    bool is_off;          /* each record is then an allocation of its own, for a host or tool that wants to see them */
+    bool grows_in_frames; /* its chunks then stay small: clearing a huge page takes several frames' budgets */
     size_t live;
     struct haul__pool_chunk *chunk, *spare;
     void *free[HAUL__POOL_CLASSES];
