@@ -15,7 +15,7 @@
 extern "C" {
 #endif
 
-#define HAUL_VERSION "0.1.0"
+#define HAUL_VERSION "0.2.0"
 #define HAUL_SIZE_UNKNOWN UINT64_MAX
 
 typedef struct haul_store haul_store;

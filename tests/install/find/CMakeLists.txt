@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(game C)
-find_package(haul 0.1 REQUIRED ${KIND})
-find_package(haul 0.1 REQUIRED ${KIND}) # as when two parts of a project both ask
+find_package(haul 0.2 REQUIRED ${KIND})
+find_package(haul 0.2 REQUIRED ${KIND}) # as when two parts of a project both ask
 
 add_executable(game ../game.c)
 target_link_libraries(game PRIVATE haul::haul)
