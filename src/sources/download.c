@@ -29,10 +29,6 @@ size_t haul__downloads_until(const haul__bundle *bundle, uint64_t position) {
     return low;
 }
 
-bool haul__download_stop(haul_error *error) {
-    return haul__fail(error, HAUL_ERROR_CANCELLED, "the download was stopped");
-}
-
 void haul__download_note_upset(haul__bundle *bundle) {
     haul_error error;
     haul__bundle_forget(bundle);

@@ -3,6 +3,7 @@
 #define HAUL_SOURCES_DOWNLOAD_H
 
 #include "archive/scanner.h"
+#include "base/error.h"
 #include "sources/bundle.h"
 #include "sources/piece_writer.h"
 
@@ -63,6 +64,8 @@ void haul__download_note_upset(haul__bundle *bundle);
 bool haul__download_avoids_ranges(const haul__bundle *bundle);
 
 /* Ends a download without failing the bundle. Another follows if anyone waits. */
-bool haul__download_stop(haul_error *error);
+static inline bool haul__download_stop(haul_error *error) {
+    return haul__fail(error, HAUL_ERROR_CANCELLED, "the download was stopped");
+}
 
 #endif

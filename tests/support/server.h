@@ -35,12 +35,12 @@ typedef struct reply {
     body_end end;
     bool hold;              /* pause until server_release */
     bool ignore_conditions; /* If-Range, If-None-Match and If-Modified-Since */
+    bool hides_size;        /* a range says "*" for the size of the whole */
 
     size_t cut_every; /* a connection closes once it has carried this many bytes of bodies, in this reply or before */
     const char *tag;  /* the ETag, with its quotes, in place of one made from the content; "" for none */
     const char *modified; /* a Last-Modified date, which conditions may then name */
     size_t longest_range; /* send no more of a range than this */
-    bool hides_size;      /* a range says "*" for the size of the whole */
 } reply;
 
 typedef struct request {
