@@ -30,7 +30,7 @@ build/playwright/node_modules/.package-lock.json: tests/web/package.json tests/w
 	cp $^ build/playwright
 	npm ci --prefix build/playwright --ignore-scripts --no-audit --no-fund
 
-web-bench-programs: web build/playwright/node_modules/.package-lock.json build/playcanvas/node_modules/.package-lock.json
+web-bench-programs: web build/playcanvas/node_modules/.package-lock.json
 
 bench-web:
 	$(MAKE) bench CASES=9

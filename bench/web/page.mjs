@@ -1,7 +1,7 @@
 // Runs in the page. Each contestant prepares, and gives the function that is timed.
 const BUDGET_US = 2000, FRAME_BUDGET_US = 8000;
 
-// PlayCanvas gets its list of assets for nothing. It loads either the bundles, or each asset by itself.
+// Each gets its list of files beforehand. PlayCanvas loads either the bundles, or each asset by itself.
 async function playCanvas({ count, asks }, consume) {
     const pc = await import('./playcanvas.min.mjs');
     const canvas = document.createElement('canvas'), app = new pc.AppBase(canvas);
@@ -24,6 +24,8 @@ async function playCanvas({ count, asks }, consume) {
 // A loading screen updates again as soon as the browser has had its turn; a running game does so once a frame.
 async function haul({ source, onceAFrame }, consume, isDone) {
     const program = await (await import('./haul_bench_web.mjs')).default({ consume });
+    for (const name of (await (await fetch('../names')).text()).trimEnd().split('\n'))
+        program.ccall('add_locator', null, ['string'], [name.replace(/[%#?]/g, encodeURIComponent)]);
     const channel = new MessageChannel();
     function update() {
         const start = performance.now();
@@ -56,13 +58,17 @@ export function checksum(buffer, offset, size) {
 
 export async function measure(settings) {
     let left = settings.count, sum = 0, end;
-    const ended = new Promise((resolve) => { end = resolve; });
+    const ended = new Promise((resolve, reject) => {
+        end = resolve;
+        addEventListener('error', event => reject(event.error));
+    });
     const begin = await (settings.source ? haul : playCanvas)(settings, (...bytes) => {
         sum = (sum + checksum(...bytes)) | 0;
         if (!--left)
             setTimeout(end, 0, performance.now());
     }, () => !left);
-    await new Promise(resolve => setTimeout(resolve, 300));
+    // A new profile starts further processes, which are given time to settle.
+    await new Promise(resolve => setTimeout(resolve, 1500));
 
     // The stall is the longest that a timer of 1 ms has to wait for its turn.
     const start = performance.now();

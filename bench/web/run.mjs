@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { launch } from '../../tests/web/chromium.mjs';
+import { startBrowser } from './browser.mjs';
 import { checksum } from './page.mjs';
 
 const { values: options, positionals: [build, corpus, port] } =
@@ -26,16 +26,8 @@ function publishPage() {
         fs.copyFileSync(file, path.join(folder, path.basename(file)));
 }
 
-// In a fresh profile, so that neither the files nor compiled code come from a cache.
-async function sample(browser, settings) {
-    const page = await browser.newPage();
-    page.on('console', message => console.error(message.text()));
-    page.on('pageerror', (error) => { throw error; });
-    await page.goto(`http://127.0.0.1:${port}/web/page/index.html`);
-    const result = await page.evaluate(async settings => (await import('./page.mjs')).measure(settings), settings);
-    await page.close();
-    return result;
-}
+const sample = (browser, settings) => browser.evaluate(`http://127.0.0.1:${port}/web/page/index.html`,
+    `import('/web/page/page.mjs').then(page => page.measure(${JSON.stringify(settings)}))`);
 
 const median = ({ samples }, key) => samples.map(one => one[key]).sort((a, b) => a - b)[samples.length >> 1];
 
@@ -53,7 +45,7 @@ const expected = names.reduce((sum, name) => {
     return (sum + checksum(bytes.buffer, 0, bytes.length)) | 0;
 }, 0);
 publishPage();
-const browser = await launch(build);
+const browser = startBrowser();
 try {
     for (let round = 0; round <= Number(options.samples); round++) {
         for (const { samples, ...settings } of contestants) {
@@ -63,7 +55,8 @@ try {
                 samples.push(result);
         }
     }
-    console.log(`case\t9/web/browser\tLoad every file from nginx in Chromium ${browser.version().split('.')[0]}\t${options.samples}`);
+    const [version] = /\d+/.exec((await browser.send('Browser.getVersion')).product);
+    console.log(`case\t9/web/browser\tLoad every file from nginx in Chromium ${version}\t${options.samples}`);
     report('total', '', '>= 2.5');
     report('stall', ': stall', '>= 8');
 } finally {

@@ -4,7 +4,10 @@ mergeInto(LibraryManager.library, {
     $haulFetch: {
         RUNNING: 0, COMPLETE: 1, FAILED: 2, TIMED_OUT: 3, BAD_REQUEST: 4, DOWNGRADED: 5,
         // Past this many bytes that nobody has taken, reading pauses, and the server feels that.
-        MOST_WAITING: 16 << 20,
+        MOST_WAITING: 8 << 20,
+        // Buffers are used again, since fresh memory costs more than the copy into it.
+        BUFFER: 256 << 10,
+        spare: [],
         // To one host over HTTP/1.1. The browser queues further requests without saying so.
         CONNECTIONS: 6,
         calls: {},
@@ -64,11 +67,29 @@ mergeInto(LibraryManager.library, {
             call.status = response.status;
         },
 
+        // Gives a function that reads the next chunk.
+        readerOf: function (body) {
+            let reader;
+            try {
+                reader = body.getReader({ mode: 'byob' });
+            } catch (error) {
+                reader = body.getReader();
+                return () => reader.read().then(result => result.value);
+            }
+            return async () => {
+                const result = await reader.read(new Uint8Array(haulFetch.spare.pop() || haulFetch.BUFFER));
+                if (result.done || result.value.length > haulFetch.BUFFER / 2)
+                    return result.done ? null : result.value;
+                haulFetch.spare.push(result.value.buffer);
+                return result.value.slice();
+            };
+        },
+
         readBody: async function (call, body) {
-            for (const reader = body.getReader(); ;) {
+            for (const read = haulFetch.readerOf(body); ;) {
                 call.movedAt = performance.now();
-                const { done, value } = await reader.read();
-                if (done || call.state)
+                const value = await read();
+                if (!value || call.state)
                     return;
                 call.chunks.push(value);
                 call.waiting += value.length;
@@ -151,8 +172,8 @@ mergeInto(LibraryManager.library, {
             count += part.length;
             if (part.length < chunks[0].length)
                 chunks[0] = chunks[0].subarray(part.length);
-            else
-                chunks.shift();
+            else if (chunks.shift().buffer.byteLength == haulFetch.BUFFER && !keeps)
+                haulFetch.spare.push(part.buffer);
         }
         if (!keeps) {
             call.waiting -= count;
@@ -168,6 +189,7 @@ mergeInto(LibraryManager.library, {
         haulFetch.waiting -= call.waiting;
         haulFetch.end(call, call.state || haulFetch.FAILED);
         delete haulFetch.calls[id];
+        haulFetch.spare.splice(Object.keys(haulFetch.calls).length ? Infinity : 1);
     },
 
     haul__web_parse_date: function (text) {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { digest, level, loadFrom, noise, rig, test, write } from './rig.mjs';
+import { build, digest, level, loadFrom, noise, rig, test, write } from './rig.mjs';
 
 test('Sources are relative to the page, which needs no special headers', async (t) => {
     const { run, site, page } = await rig(t, { 'a b.txt': 'spaced', 'F#.ogg': 'sharp', 'é.txt': 'accent', 'empty': '' });
@@ -153,4 +153,34 @@ test('blocking calls work on memory, on preloaded files and on what has arrived'
     const member = digest(files['level/3.bin']);
     assert.deepEqual(results, { file: digest('preloaded'), waited: 'ready', memory: digest('noted'), saved: digest('new'),
                                 removed: 'not_found', unmounted: 1, archive: member, arrived: member, listed: 10, leaked: 0 });
+});
+
+test('the smallest build loads a tag', async (t) => {
+    const files = level(100), catalog = { ids: { hero: 'level/1.bin' }, tags: { level: ['level/**'] } };
+    const { page, folder, pack } = await rig(t, { ...files, 'haul.json': JSON.stringify(catalog) });
+    pack('release');
+    for (const name of ['game.min.mjs', 'game.wasm'])
+        fs.copyFileSync(path.join(build, 'web-small', name), path.join(folder, name));
+    assert.deepEqual(await page.evaluate(async () => {
+        const start = (await import('/game/game.min.mjs')).default, told = {};
+        await new Promise(resolve => start({
+            report(text, number) {
+                told[text] = number;
+                if (text !== 'progress' && text !== 'hero')
+                    resolve();
+            }
+        }));
+        return told;
+    }), { progress: 1, hero: files['level/1.bin'].length, items: 100 });
+});
+
+test('JSON, numbers included, goes through its loader', async (t) => {
+    const { run } = await rig(t, { 'good.json': '[0.5, 1e-400, -2.5E3]', 'huge.json': '[1e999]' });
+    const [type, failure] = await run(async (haul) => {
+        haul.open('assets');
+        const assets = ['good.json', 'huge.json'].map(name => haul.call('load', name, false, 0));
+        return [(await haul.finish(assets))[1].message, haul.text('type_of', assets[0])].reverse();
+    });
+    assert.equal(type, 'json');
+    assert.match(failure, /overflow/);
 });

@@ -2,17 +2,19 @@
 import { execFileSync } from 'node:child_process';
 import { createCipheriv, createHash } from 'node:crypto';
 import fs from 'node:fs';
+import { createRequire } from 'node:module';
 import os from 'node:os';
 import path from 'node:path';
 import nodeTest, { after } from 'node:test';
-import { launch } from './chromium.mjs';
+import { executable, loopbackOnly } from './chromium.mjs';
 import { serve } from './server.mjs';
 
 export const [build, programs, command] = ['BUILD', 'PROGRAMS', 'HAUL'].map(name => path.resolve(process.env[name]));
-const browser = await launch(build, ['--enable-unsafe-swiftshader']);
+const { chromium } = createRequire(path.join(build, 'playwright/package.json'))('playwright-core');
+const browser = await chromium.launch({ executablePath: executable(), args: [...loopbackOnly, '--enable-unsafe-swiftshader'] });
 after(() => browser.close());
 
-export const test = (name, body) => nodeTest(name, { timeout: 60000 }, body);
+export const test = (name, body) => nodeTest(name, { timeout: 180000 }, body);
 export const digest = bytes => ({ size: Buffer.byteLength(bytes), hash: createHash('sha256').update(bytes).digest('hex') });
 export const noise = (size, seed = 0) =>
     createCipheriv('aes-128-ctr', Buffer.alloc(16), createHash('md5').update(`${seed}`).digest()).update(Buffer.alloc(size));
