@@ -1,5 +1,6 @@
 // Runs in the page. Each contestant prepares, and gives the function that is timed.
 const BUDGET_US = 2000, FRAME_BUDGET_US = 8000;
+const nothing = new ArrayBuffer(0);
 
 // Each gets its list of files beforehand. PlayCanvas loads either the bundles, or each asset by itself.
 async function playCanvas({ count, asks }, consume) {
@@ -46,6 +47,15 @@ async function haul({ source, onceAFrame }, consume, isDone) {
     };
 }
 
+// What the browser itself takes to deliver the tars, to a reader that keeps and looks at nothing.
+function fetchAlone({ count }, consume) {
+    return () => Promise.all(Array.from({ length: 20 }, async (_, i) => {
+        const reader = (await fetch(`../twenty-tars/${i}.tar`)).body.getReader({ mode: 'byob' });
+        for (let part = { value: new Uint8Array(256 << 10) }; !part.done;)
+            part = await reader.read(new Uint8Array(part.value.buffer));
+    })).then(() => Array.from({ length: count }, () => consume(nothing, 0, 0)));
+}
+
 export function checksum(buffer, offset, size) {
     const words = new Int32Array(buffer, offset, size >> 2), rest = new Uint8Array(buffer, offset + (size & ~3), size & 3);
     let sum = size;
@@ -62,11 +72,14 @@ export async function measure(settings) {
         end = resolve;
         addEventListener('error', event => reject(event.error));
     });
-    const begin = await (settings.source ? haul : playCanvas)(settings, (...bytes) => {
+    const begin = await (settings.source ? haul : settings.asks ? playCanvas : fetchAlone)(settings, (...bytes) => {
         sum = (sum + checksum(...bytes)) | 0;
         if (!--left)
             setTimeout(end, 0, performance.now());
     }, () => !left);
+    // So that neither pays for compiling the checksum.
+    for (let size = 0, buffer = new ArrayBuffer(10000); size < buffer.byteLength; size++)
+        checksum(buffer, 0, size);
     // A new profile starts further processes, which are given time to settle.
     await new Promise(resolve => setTimeout(resolve, 1500));
 

@@ -13,7 +13,8 @@ const contestants = [
     { label: 'PlayCanvas, by asset', asks: 'assets' },
     { label: 'haul --store', source: '../haul-store', hasTarget: true },
     { label: 'haul', source: '../haul-default', hasTarget: true },
-    { label: 'haul --store, once a frame', source: '../haul-store', onceAFrame: true }
+    { label: 'haul --store, once a frame', source: '../haul-store', onceAFrame: true },
+    { label: 'fetch alone', isLimit: true }
 ].filter(({ label }) => label === (options.only ?? label)).map(contestant => ({ ...contestant, samples: [] }));
 
 function publishPage() {
@@ -34,7 +35,7 @@ const median = ({ samples }, key) => samples.map(one => one[key]).sort((a, b) =>
 function report(key, suffix, target) {
     const [best] = contestants.filter(one => one.asks).sort((a, b) => median(a, key) - median(b, key));
     for (const contestant of contestants) {
-        const base = best && contestant.source ? [best.label, median(best, key), contestant.hasTarget ? target : ''] : [];
+        const base = best && !contestant.asks ? [best.label, median(best, key), contestant.hasTarget ? target : ''] : [];
         console.log(['figure', contestant.label + suffix, median(contestant, key), 'ms', ...base].join('\t'));
     }
 }
@@ -50,7 +51,7 @@ try {
     for (let round = 0; round <= Number(options.samples); round++) {
         for (const { samples, ...settings } of contestants) {
             const result = await sample(browser, { ...settings, count: names.length });
-            assert.equal(result.sum, expected, `${settings.label} gave other bytes`);
+            assert(settings.isLimit || result.sum === expected, `${settings.label} gave other bytes`);
             if (round) // the first only warms up
                 samples.push(result);
         }
