@@ -25,20 +25,20 @@ void haul__system_free(void *user, void *block, size_t size) {
     free(block);
 }
 
-#define NOTHING_TO_DO(name, type) \
-    void name(type *unused) {     \
-        (void)unused;             \
+#define NOTHING_TO_DO(kind, verb)                      \
+    void haul__##kind##_##verb(haul__##kind *(kind)) { \
+        (void)(kind);                                  \
     }
 
-NOTHING_TO_DO(haul__mutex_init, haul__mutex)
-NOTHING_TO_DO(haul__mutex_destroy, haul__mutex)
-NOTHING_TO_DO(haul__mutex_lock, haul__mutex)
-NOTHING_TO_DO(haul__mutex_unlock, haul__mutex)
-NOTHING_TO_DO(haul__condition_init, haul__condition)
-NOTHING_TO_DO(haul__condition_destroy, haul__condition)
-NOTHING_TO_DO(haul__condition_signal, haul__condition)
-NOTHING_TO_DO(haul__condition_broadcast, haul__condition)
-NOTHING_TO_DO(haul__thread_join, haul__thread)
+NOTHING_TO_DO(mutex, init)
+NOTHING_TO_DO(mutex, destroy)
+NOTHING_TO_DO(mutex, lock)
+NOTHING_TO_DO(mutex, unlock)
+NOTHING_TO_DO(condition, init)
+NOTHING_TO_DO(condition, destroy)
+NOTHING_TO_DO(condition, signal)
+NOTHING_TO_DO(condition, broadcast)
+NOTHING_TO_DO(thread, join)
 
 void haul__condition_wait(haul__condition *condition, haul__mutex *mutex, uint64_t deadline) {
     (void)condition, (void)mutex, (void)deadline;

@@ -1,5 +1,5 @@
 /* Puts haul's API within reach of the tests' JavaScript, with numbers in place of structs. */
-#define _POSIX_C_SOURCE 200809L
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): the C library's own switch */
 #include <haul/haul.h>
 
 #include <emscripten.h>
