@@ -54,21 +54,21 @@ test('the released formats load, and a flipped bit is found', async (t) => {
 });
 
 test('an entry is ready while the server holds the rest, and letting go aborts the download', async (t) => {
-    const { run, site, tool } = await rig(t, { first: 'early', second: noise(300000) });
+    const { run, site, tool, page } = await rig(t, { first: 'early', second: noise(300000) });
     const tar = tool('tar', '-c', '-C', 'assets', 'first', 'second');
     site.routes['/game/held.tar'] = (request, response) =>
         response.writeHead(200, { 'content-length': tar.length }).write(tar.subarray(0, 8192));
     assert.deepEqual(await run(async (haul) => {
-        haul.open('held.tar');
+        haul.open('held.tar', { timeout: 4e9 });
         window.assets = ['first', 'second'].map(name => haul.start(name));
         return [...await haul.finish(assets.slice(0, 1)), haul.state(assets[1])];
     }), [digest('early'), 'loading']);
     assert.equal(site.log[0].isClosed, undefined);
+    await page.exposeFunction('isClosed', () => site.log[0].isClosed);
     await run((haul) => {
         assets.forEach(asset => haul.call('release', asset));
-        haul.call('update', 0);
+        return haul.until(isClosed);
     });
-    await site.log[0].closed;
 });
 
 test('an update stops at its budget, however much has arrived', async (t) => {

@@ -147,7 +147,7 @@ test('closing the store aborts what is in flight', async (t) => {
     const closed = asked.then(response => (isAsked = true, once(response, 'close')));
     await page.exposeFunction('isAsked', () => isAsked);
     assert.equal(await run(async (haul) => {
-        haul.open('assets', { cache: 'cache' });
+        haul.open('assets', { cache: 'cache', timeout: 4e9 });
         haul.start('mute');
         await haul.until(isAsked);
         return haul.close();

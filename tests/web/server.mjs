@@ -35,7 +35,7 @@ export async function serve(t, folders, { tls, headers = {} } = {}) {
             return request.socket.destroy();
         if (!isOwn) {
             const entry = { name, url: request.url, method: request.method, headers: request.headers };
-            entry.closed = once(response, 'close').then(() => {
+            response.on('close', () => {
                 entry.status = response.statusCode;
                 entry.isClosed = true;
             });
