@@ -2,7 +2,6 @@
 #include "near_name.h"
 #include "output.h"
 #include "system.h"
-#include "system.h"
 
 #include <haul/haul.h>
 

@@ -3,7 +3,6 @@
 #include "output.h"
 #include "system.h"
 
-
 static const char full_bar[] = "########################";
 enum { BAR_WIDTH = sizeof full_bar - 1, LINE_WIDTH = 60 };
 

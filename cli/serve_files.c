@@ -2,7 +2,6 @@
 
 #include "system.h"
 
-
 #include <haul/locator.h>
 
 #include <civetweb.h>

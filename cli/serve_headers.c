@@ -19,8 +19,7 @@ bool is_trusted_host(const char *host, const string_list *names) {
     if (*port && (*port != ':' || port[1 + strspn(port + 1, DIGITS)]))
         return false;
     snprintf(name, sizeof name, "%.*s", (int)length, host);
-    bool is_trusted =
-        is_ip_address(name, is_bracketed ? 6 : 4) || !strcasecmp(name, "localhost");
+    bool is_trusted = is_ip_address(name, is_bracketed ? 6 : 4) || !strcasecmp(name, "localhost");
     for (size_t i = 0; i < names->count; i++)
         is_trusted |= strcasecmp(name, names->items[i]) == 0;
     return is_trusted;

@@ -2,7 +2,6 @@
 
 #include "system.h"
 
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>

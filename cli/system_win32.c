@@ -139,8 +139,9 @@ HANDLE open_path(const char *path, DWORD access, DWORD flags) {
         full = wmemcpy(full - 4, L"\\\\?\\", 4);
     else if (full[2] != '?')
         full = wmemcpy(full - 6, L"\\\\?\\UNC", 7);
-    HANDLE handle = CreateFileW(full, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL, OPEN_EXISTING,
-                                flags | FILE_FLAG_BACKUP_SEMANTICS | SECURITY_SQOS_PRESENT | SECURITY_ANONYMOUS, NULL);
+    HANDLE handle =
+        CreateFileW(full, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL, OPEN_EXISTING,
+                    flags | FILE_FLAG_BACKUP_SEMANTICS | SECURITY_SQOS_PRESENT | SECURITY_ANONYMOUS, NULL);
     DWORD cause = GetLastError();
     errno = cause == ERROR_ACCESS_DENIED ? EACCES : cause == ERROR_SHARING_VIOLATION ? EIO : ENOENT;
     return handle;

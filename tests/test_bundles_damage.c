@@ -31,7 +31,8 @@ static const char *pack(rig *r, const char *name, bool store) {
 }
 
 static const char *only_match(rig *r, const char *pattern) {
-    blob found = process_must(r->s, ARGV("find", "local", "-path", scratch_format(r->s, "local/%s", pattern)), NULL).out;
+    blob found =
+        process_must(r->s, ARGV("find", "local", "-path", scratch_format(r->s, "local/%s", pattern)), NULL).out;
     require(found.size && strchr(found.data, '\n') == found.data + found.size - 1);
     return scratch_path(r->s, "%.*s", (int)found.size - 1, found.data);
 }

@@ -145,8 +145,9 @@ static void watch_prints_json_lines(void **state) {
     process *child = START_WATCHING(s, "--json", "--threads", "0", "title");
     await_text(s, "out", "watching");
     save(s, "game/a.txt", "longer");
-    await_text(s, "out", "{\"event\":\"modified\",\"locator\":\"title\",\"target\":\"a.txt\",\"state\":\"ready\","
-                       "\"type\":\"text\",\"bundle\":null,\"info\":{\"size\":6},\"error\":null}\n");
+    await_text(s, "out",
+               "{\"event\":\"modified\",\"locator\":\"title\",\"target\":\"a.txt\",\"state\":\"ready\","
+               "\"type\":\"text\",\"bundle\":null,\"info\":{\"size\":6},\"error\":null}\n");
     check_exit(process_stop(child, SIGTERM), 0);
 }
 

@@ -136,8 +136,7 @@ static void references_cannot_leave_the_tree(void **state) {
     blob png = png_of(r, 1);
     const char *path = scratch_write(r->s, "outside/file", png.data, png.size);
     const char *uris[] = {"../outside/file", "%2E%2E/outside/file", "..\\\\outside\\\\file",
-                          scratch_locator(r->s, path),
-                          scratch_format(r->s, "%s/file", server_url(elsewhere))};
+                          scratch_locator(r->s, path), scratch_format(r->s, "%s/file", server_url(elsewhere))};
     for (size_t i = 0; i < COUNT_OF(uris); i++) {
         put_gltf(r, "m.gltf", tree_of(r, sample_json), uris[i]);
         open_model(r, sample_with(r, "images[0].uri", scratch_format(r->s, "'%s'", uris[i])));

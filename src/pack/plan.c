@@ -11,7 +11,8 @@ static bool set_item(haul__pack *pack, haul__planned *bundle, size_t place, haul
     size_t chunks = place < bundle->count ? (size_t)haul__chunk_count(input->size) : 0;
     haul__index_item *item = &bundle->items[place];
     bundle->inputs[place] = input;
-    *item = (haul__index_item){.name = input->name, .entry.size = input->size, .dependencies = input->dependencies, .form = input->form};
+    *item = (haul__index_item){
+        .name = input->name, .entry.size = input->size, .dependencies = input->dependencies, .form = input->form};
     return !chunks || (item->chunks = haul__arena_alloc(&pack->allocator, &pack->arena, chunks * sizeof(haul__chunk)));
 }
 
@@ -166,8 +167,7 @@ bool haul__pack_plan(haul__pack *pack) {
     haul__plan plan = {.pack = pack};
     haul__buffer inputs = {0};
     /* A plain tar has no links, since PlayCanvas reads those too and would take a link for an empty file. */
-    bool ok = (!pack->is_framed || haul__pack_find_twins(pack)) &&
-              (pack->is_release || haul__plan_add_home(&plan, ""));
+    bool ok = (!pack->is_framed || haul__pack_find_twins(pack)) && (pack->is_release || haul__plan_add_home(&plan, ""));
     for (size_t i = 0; ok && pack->is_release && i < pack->catalog.bundle_count; i++)
         ok = follow_rule(&plan, i, &inputs);
     settle_claims(&plan);

@@ -13,7 +13,8 @@ uint64_t haul__now(void) {
     LARGE_INTEGER ticks, rate;
     QueryPerformanceCounter(&ticks);
     QueryPerformanceFrequency(&rate);
-    return (uint64_t)(ticks.QuadPart / rate.QuadPart * SECOND + ticks.QuadPart % rate.QuadPart * SECOND / rate.QuadPart);
+    return (uint64_t)(ticks.QuadPart / rate.QuadPart * SECOND +
+                      ticks.QuadPart % rate.QuadPart * SECOND / rate.QuadPart);
 }
 
 int haul__core_count(void) {

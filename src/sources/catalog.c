@@ -174,8 +174,7 @@ static bool read_release(const parser *self, const json_t *release) {
     json_int_t format = json_integer_value(json_object_get(release, "format"));
     if (format > HAUL__RELEASE_VERSION)
         return haul__fail(self->error, HAUL_ERROR_UNSUPPORTED,
-                          "the release has format %lld, and haul " HAUL_VERSION
-                          " reads format %d; upgrade haul",
+                          "the release has format %lld, and haul " HAUL_VERSION " reads format %d; upgrade haul",
                           (long long)format, HAUL__RELEASE_VERSION);
     if (!read_text(self, release, "index", &self->catalog->index) ||
         !read_text(self, release, "packed_index", &self->catalog->packed_index))

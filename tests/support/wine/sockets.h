@@ -27,6 +27,7 @@ int wine_shutdown(int socket, int how);
 #define listen(descriptor, ...) listen(SOCKET_OF(descriptor), __VA_ARGS__)
 #define getsockname(descriptor, ...) getsockname(SOCKET_OF(descriptor), __VA_ARGS__)
 #define send(descriptor, data, size, flags) send(SOCKET_OF(descriptor), data, (int)(size), flags)
-#define setsockopt(descriptor, level, name, ...) setsockopt(SOCKET_OF(descriptor), level, name, (const char *)__VA_ARGS__)
+#define setsockopt(descriptor, level, name, ...) \
+    setsockopt(SOCKET_OF(descriptor), level, name, (const char *)__VA_ARGS__)
 
 #endif
