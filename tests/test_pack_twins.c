@@ -124,7 +124,11 @@ static void packing_again_follows_a_copy_that_changes(void **state) {
         pack(s, "in", "out", &again);
         pack(s, "in", scratch_format(s, "%d", i), NULL);
         assert_same(s, "out", scratch_format(s, "%d", i));
-        assert_serves(s, open_source(s, "out", NULL), "in");
+        /* Closed at once: on Windows, a pruned file stays under another name while it is mapped. */
+        haul_store *store = haul_open(scratch_path(s, "out"), NULL, NULL);
+        require(store);
+        assert_serves(s, store, "in");
+        haul_close(store);
     }
 }
 
