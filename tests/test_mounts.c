@@ -296,7 +296,8 @@ static void a_mod_cannot_reach_outside_the_game(void **state) {
          name++)
         assert_code(rig_read_error(r, *name), HAUL_ERROR_NOT_ALLOWED);
     assert_reads(r, "inside.txt", "base");
-    assert_string_equal(rig_list(r, ""), "base.txt inside.txt ");
+    /* Wine lists a link to a file as that file. */
+    assert_string_equal(rig_list(r, ""), ON_WINDOWS ? "base.txt inside.txt link.txt " : "base.txt inside.txt ");
     haul_error error;
     assert_false(haul_mount(r->store, scratch_path(r->s, "other"), NULL, &error));
     assert_code(&error, HAUL_ERROR_NOT_ALLOWED);

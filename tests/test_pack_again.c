@@ -88,7 +88,11 @@ static void a_damaged_earlier_index_does_not_stop_packing(void **state) {
             scratch_remove(s, path);
         change_every(s, EVERY, damage + 1);
         pack(s, "in", "out", NULL);
-        assert_serves(s, open_source(s, "out", NULL), "in");
+        /* Closed at once, since Windows lets nobody overwrite a mapped file. */
+        haul_store *store = haul_open(scratch_path(s, "out"), NULL, NULL);
+        require(store);
+        assert_serves(s, store, "in");
+        haul_close(store);
     }
 }
 
@@ -155,6 +159,7 @@ static void pruning_leaves_other_people_s_files(void **state) {
     process_must(s, ARGV("tar", "-cf", scratch_format(s, "out/stock-%s.tar", HASH), "in"), NULL);
     pack(s, "in", "out/dlc.tar.zst", NULL);
     pack(s, "in", "out/beta", NULL);
+    skip_on_windows_for_lack_of("way, under Wine, to tell a link from its file");
     require(symlink("dlc.tar.zst", scratch_path(s, "out/link-" HASH ".tar.zst")) == 0);
     size_t count = find_files(s, "out", "*").count;
     write_version(s, 2);
