@@ -160,7 +160,9 @@ EVERYWHERE(tags_and_folders_load_as_groups, check_groups)
 static void check_case(rig *r, bool can_list) {
     haul_asset rock = load(r, "art/rock.node");
     if (!can_list) {
-        assert_code(rig_failed(r, rock), HAUL_ERROR_NOT_FOUND);
+        /* On Windows the test's own server ignores letter case. */
+        if (!ON_WINDOWS)
+            assert_code(rig_failed(r, rock), HAUL_ERROR_NOT_FOUND);
         return;
     }
     assert_text(r, rig_ready(r, rock), "rock");

@@ -24,6 +24,7 @@ static void expect_awkward_names(rig *r) {
 
 static void awkward_names_load_and_list_from_every_source(void **state) {
     rig *r = *state;
+    skip_on_windows_for_lack_of("\"?\" in a file's name");
     for (size_t i = 0; awkward[i]; i += 2)
         rig_write(r, scratch_format(r->s, "c#/%s", awkward[i]), awkward[i + 1]);
     const char *sources[] = {scratch_path(r->s, "local/c#"), rig_tar(r, "c#.tar", awkward),
