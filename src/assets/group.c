@@ -231,7 +231,7 @@ static void let_go(haul_store *store, haul__group *group, haul__buffer *kept) {
         haul__record *record = HAUL__ITEMS(*kept, haul__record *)[i];
         if (record->is_resting) {
             haul__membership **link = membership_in(&record->groups, group), *membership = *link;
-            *link = membership->next;
+            *link = membership->next; /* NOLINT(clang-analyzer-core.NullDereference): what is kept is a member */
             haul__pool_give(&store->lasting, membership, sizeof *membership);
         } else {
             leave(store, group, record->asset);
