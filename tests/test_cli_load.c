@@ -56,7 +56,7 @@ static void a_failure_does_not_stop_the_others(void **state) {
     write_game(s);
     scratch_write_text(s, "game/latin.txt", "caf\xe9");
     process_result result =
-        HAUL(s, 1, "load", "--from", "game", "--json", "absent", "latin.txt", "../up", "a\nb" NOT_TEXT, "shared.bin");
+        HAUL(s, 1, "load", "--from", "game", "--json", "absent", "latin.txt", "../up", ("a\nb" NOT_TEXT), "shared.bin");
     static const char *const codes[][2] = {{"absent", "not_found"},
                                            {"latin.txt", "decode"},
                                            {"../up", "not_allowed"},

@@ -78,7 +78,7 @@ static void be_unreachable(void *user, haul_request *request) {
 /* The release above, synced from cdn://game.test/release. */
 static void a_synced_cache_of_layout_1_opens_whole(void **state) {
     scratch *s = *state;
-    process_must(s, ARGV("cp", "-R", HAUL_FIXTURES_DIR "/synced-1", "cache"), NULL);
+    process_must(s, ARGV("cp", "-R", (HAUL_FIXTURES_DIR "/synced-1"), "cache"), NULL);
     haul_protocol protocol = {.scheme = "cdn", .remote = true, .start = be_unreachable};
     assert_whole("cdn://game.test/release", true,
                  &(haul_options){.protocols = &protocol,

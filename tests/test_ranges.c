@@ -159,7 +159,7 @@ static void an_archive_that_changes_between_ranges_is_never_mixed(void **state) 
         site_open(t, publish(t, kind), NULL);
         expect_read(t, files.names[100], files.bytes[100]);
         for (size_t i = 0; i < FILES; i++)
-            level_change(t, &files, i, 1000 * (kind + 1) + i);
+            level_change(t, &files, i, (uint64_t)1000 * (kind + 1) + i);
         publish(t, kind);
         /* What lies in the head that is at hand may load as it was, until the next range shows the change. */
         haul_group group = level_load(t, &files, NULL);

@@ -306,7 +306,7 @@ static void a_damaged_cache_costs_a_download(void **state) {
             blob bytes = scratch_read(t->s, name);
             size_t at = random_below(&seed, round % 2 && bytes.size > 100 ? 100 : bytes.size),
                    harm = random_below(&seed, 4);
-            bytes.data[at] ^= (char)(harm == 0);
+            bytes.data[at] = (char)(bytes.data[at] ^ (harm == 0));
             scratch_write(t->s, name, bytes.data, harm == 1 ? at : bytes.size);
         }
     }
