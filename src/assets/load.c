@@ -246,7 +246,8 @@ static bool share(haul__load *load, haul__hash known, uint32_t served_by) {
         if (!theirs)
             continue;
         if (theirs->fetch) {
-            haul__forms forms = theirs->fetch->ticket.forms;
+            /* A running fetch writes these without the lock. Its answer is checked in any case. */
+            haul__forms forms = theirs->fetch->is_running ? (haul__forms){0} : theirs->fetch->ticket.forms;
             if (!suits(load, forms.offered, haul__forms_agree(forms)))
                 continue;
             /* "Unchanged" must hold for all who share the answer. */
