@@ -66,7 +66,7 @@ class Figure:
     def target_text(self):
         if not self.target:
             return ""
-        return f"{'≤' if self.is_ceiling else '≥'} {self.bound:g}{'×' if self.base_label else ''}"
+        return f"{'≤' if self.is_ceiling else '≥'} {self.bound:.3g}{'×' if self.base_label else ''}"
 
 
 @dataclass
