@@ -186,8 +186,8 @@ void haul__index_suggest(const haul__index_reader *reader, const char *name, hau
     haul__suggestion_append(&suggestion, "check the name", error);
 }
 
-static void fail_absent(haul__ticket *ticket, haul_error *error) {
-    ticket->is_absent = !ticket->contents->lacks_end_marker;
+static void fail_absent(haul__ticket *ticket, bool lacks_end_marker, haul_error *error) {
+    ticket->is_absent = !lacks_end_marker;
     if (ticket->is_absent)
         haul__error_set(error, HAUL_ERROR_NOT_FOUND, "it has no such entry");
     else
@@ -221,13 +221,14 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
     uint32_t number;
     bool wants_all =
         ticket->bundle->roster && haul__roster_is_crowded(ticket->bundle->roster) && !ticket->bundle->is_tabled;
+    bool lacked_end_marker = contents->lacks_end_marker; /* a download may set it while the lock is dropped */
     haul__unlock(contents->sources->scheduler);
     bool ok = haul__index_find_form(&reader, ticket->wanted.name, &ticket->forms, &number, &ticket->entry),
          found = ok && number != HAUL__NO_ENTRY;
     bool has_all = wants_all && !found && haul__index_load(&(haul__index_reader){contents->index, &medium, NULL});
     bool has_changed = !found && haul__contents_changed(contents, &medium);
     if (ok && !found && (ok = haul__index_variants(&reader, ticket->wanted.name, &ticket->variants))) {
-        fail_absent(ticket, error);
+        fail_absent(ticket, lacked_end_marker, error);
         if (wants_suggestion(ticket))
             haul__index_suggest(&reader, ticket->wanted.name, error);
     }
@@ -236,7 +237,7 @@ static haul__step find_indexed(haul__ticket *ticket, haul_error *error) {
     contents->has_whole_index |= has_all;
     if (has_changed)
         return haul__ticket_start_over(ticket, error);
-    if (contents != ticket->bundle->contents)
+    if (contents != ticket->bundle->contents || lacked_end_marker != contents->lacks_end_marker)
         return HAUL__STEP_AGAIN;
     if (ok && !found)
         contents->checked_at = began_at;
@@ -267,7 +268,7 @@ static haul__step find_member(haul__ticket *ticket, haul_error *error) {
                        (member = haul__members_next(&contents->members, member));
          i++)
         haul__suggestion_consider(&suggestion, member->named.name);
-    fail_absent(ticket, error);
+    fail_absent(ticket, ticket->contents->lacks_end_marker, error);
     haul__suggestion_append(&suggestion, "check the name, and what the archive holds", error);
     return HAUL__STEP_FAILED;
 }
